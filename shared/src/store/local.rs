@@ -1,0 +1,221 @@
+//! Files on this machine's disk, on their way into the store or out of it.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufReader, BufWriter, Write},
+    path::{Path, PathBuf},
+    sync::mpsc::{SyncSender, sync_channel},
+    thread::{self, JoinHandle},
+};
+
+use tempfile::TempPath;
+use tokio::io::{AsyncRead, AsyncReadExt};
+use uuid::Uuid;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::{
+    Fingerprint, StoreError, blocking,
+    error::{At, unless_missing},
+};
+
+/// Large enough that handing a block to another thread costs nothing.
+const BLOCK: usize = 1 << 20;
+
+/// Write-back starts after this many bytes, so that the final sync has little left to do.
+const WRITE_BACK_EVERY: usize = 8 << 20;
+
+/// Starts the name of every temporary file of an import.
+pub(super) fn temporary_prefix(import: Uuid) -> String {
+    format!(".rowlift-{import}-")
+}
+
+pub(super) fn staged_prefix(import: Uuid) -> String {
+    temporary_prefix(import) + "staged-"
+}
+
+/// A private file that is being written. It is removed when dropped.
+pub struct Staged {
+    file: BufWriter<File>,
+    path: TempPath,
+    /// Stands after `path`, so that it is dropped when the file has gone.
+    folder: Option<RemoveIfEmpty>,
+    /// The bytes written since write-back last started, for a file that is to be durable where it is.
+    unsynced: Option<usize>,
+    write_back: Option<WriteBack>,
+}
+
+impl Staged {
+    pub(super) fn new_in(folder: &Path, import: Uuid) -> Result<Staged, StoreError> {
+        let file = tempfile::Builder::new().prefix(&staged_prefix(import)).tempfile_in(folder).at(folder)?;
+        let (file, path) = file.into_parts();
+        Ok(Staged {
+            file: BufWriter::with_capacity(BLOCK / 4, file),
+            path,
+            folder: None,
+            unsynced: None,
+            write_back: None,
+        })
+    }
+
+    /// Has the disk write while the file is being filled.
+    pub(super) fn with_write_back(self) -> Staged {
+        Staged { unsynced: Some(0), ..self }
+    }
+
+    pub(super) fn take_empty_folder_along(&mut self) {
+        self.folder = self.path.parent().map(|folder| RemoveIfEmpty(folder.to_owned()));
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Copies a stream, reading each block while the one before it is hashed and written.
+    pub(super) async fn fill(
+        self,
+        mut from: impl AsyncRead + Unpin,
+        limit: u64,
+    ) -> Result<(Staged, Fingerprint), StoreError> {
+        let (mut staged, mut hasher) = (self, Box::new(Xxh3::new()));
+        let (mut block, mut next) = (Vec::with_capacity(BLOCK), Vec::with_capacity(BLOCK));
+        let mut bytes = 0;
+        read_block(&mut from, &mut block, limit, &mut bytes).await?;
+        while !block.is_empty() {
+            let write = blocking(move || {
+                hasher.update(&block);
+                staged.write_all(&block).at(&staged.path)?;
+                Ok((staged, hasher, block))
+            });
+            // Not `try_join`: on an error too, the file must be gone by the time that this returns.
+            let (written, read) = tokio::join!(write, read_block(&mut from, &mut next, limit, &mut bytes));
+            (staged, hasher, block) = written?;
+            read?;
+            std::mem::swap(&mut block, &mut next);
+        }
+        Ok((staged, Fingerprint { bytes, checksum: hasher.digest() }))
+    }
+
+    /// Syncs the file and renames it. Blocks.
+    pub(super) fn persist(mut self, to: &Path) -> Result<(), StoreError> {
+        self.file.flush().at(to)?;
+        self.write_back.take().map_or(Ok(()), WriteBack::finish).at(to)?;
+        self.file.get_ref().sync_data().at(to)?;
+        self.path.persist(to).map_err(|refusal| refusal.error).at(to)
+    }
+}
+
+async fn read_block(
+    from: &mut (impl AsyncRead + Unpin),
+    block: &mut Vec<u8>,
+    limit: u64,
+    total: &mut u64,
+) -> Result<(), StoreError> {
+    block.clear();
+    while block.len() < BLOCK {
+        let count = from.read_buf(block).await.map_err(StoreError::Unreadable)?;
+        *total += count as u64;
+        if *total > limit {
+            return Err(StoreError::TooLarge { limit });
+        }
+        if count == 0 {
+            break;
+        }
+    }
+    Ok(())
+}
+
+impl Write for Staged {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.unsynced >= Some(WRITE_BACK_EVERY) {
+            self.unsynced = Some(0);
+            match &self.write_back {
+                Some(write_back) => write_back.nudge(),
+                None => self.write_back = Some(WriteBack::start(self.file.get_ref().try_clone()?)),
+            }
+        }
+        let count = self.file.write(bytes)?;
+        self.unsynced = self.unsynced.map(|unsynced| unsynced + count);
+        Ok(count)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+/// A thread that syncs a file whenever it is nudged.
+struct WriteBack {
+    nudges: SyncSender<()>,
+    thread: JoinHandle<io::Result<()>>,
+}
+
+impl WriteBack {
+    fn start(file: File) -> WriteBack {
+        let (nudges, nudged) = sync_channel(1);
+        let thread = thread::spawn(move || std::iter::once(()).chain(nudged).try_for_each(|()| file.sync_data()));
+        WriteBack { nudges, thread }
+    }
+
+    fn nudge(&self) {
+        // A nudge that is already waiting serves as well.
+        let _ = self.nudges.try_send(());
+    }
+
+    /// The kernel reports a failed write only once, so the thread's result must be heard.
+    fn finish(self) -> io::Result<()> {
+        drop(self.nudges);
+        self.thread.join().expect("syncing does not panic")
+    }
+}
+
+struct RemoveIfEmpty(PathBuf);
+
+impl Drop for RemoveIfEmpty {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir(&self.0);
+    }
+}
+
+/// A stored file that can be opened by its path for as long as this lives.
+pub struct LocalFile {
+    pub(super) path: PathBuf,
+    /// What messages call it.
+    pub(super) name: String,
+    pub(super) _download: Option<TempPath>,
+}
+
+impl LocalFile {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Reads the whole file. Blocks.
+    pub fn fingerprint(&self) -> Result<Fingerprint, StoreError> {
+        let mut file = BufReader::with_capacity(BLOCK / 4, File::open(&self.path).at(&self.path)?);
+        let mut hasher = Xxh3::new();
+        let bytes = io::copy(&mut file, &mut hasher).at(&self.path)?;
+        Ok(Fingerprint { bytes, checksum: hasher.digest() })
+    }
+
+    /// Reads the whole file. Blocks.
+    pub fn verify(&self, expected: Fingerprint) -> Result<(), StoreError> {
+        match self.fingerprint()? {
+            found if found == expected => Ok(()),
+            found if found.bytes < expected.bytes => Err(StoreError::short(self.name.clone())),
+            _ => Err(StoreError::Damaged { file: self.name.clone(), how: "its checksum has changed" }),
+        }
+    }
+}
+
+pub(super) async fn remove_leftovers(folder: PathBuf, prefix: String) -> Result<(), StoreError> {
+    let removed = blocking(move || {
+        for entry in fs::read_dir(&folder).at(&folder)? {
+            let entry = entry.at(&folder)?;
+            if entry.file_name().to_string_lossy().starts_with(&prefix) {
+                unless_missing(fs::remove_file(entry.path()).at(&entry.path()))?;
+            }
+        }
+        Ok(())
+    });
+    unless_missing(removed.await)
+}
