@@ -51,6 +51,9 @@ enum Backend {
 /// Runs one job to its end. It cannot fail, because apalis would retry on a schedule of its own.
 type Runner = Arc<dyn Fn(Job) -> BoxFuture<'static, ()> + Send + Sync>;
 
+/// An apalis worker at work. Boxed, because inside an `async fn` the compiler cannot prove its type `Send`.
+type Working = BoxFuture<'static, Result<(), apalis::prelude::WorkerError>>;
+
 impl Queue {
     /// A queue that only this process sees. It serves one call of [`Queue::work`] at a time.
     pub fn in_process() -> Queue {

@@ -40,9 +40,16 @@ enum Place {
 impl FileStore {
     /// Touches neither disk nor network. S3 is set up by the usual `AWS_*` variables.
     pub fn open(location: &str) -> Result<FileStore> {
+        let variables = std::env::vars_os();
+        let readable = variables.filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+        FileStore::open_with(location, readable)
+    }
+
+    /// Like [`open`](Self::open), with these variables in place of the environment.
+    pub fn open_with(location: &str, variables: impl IntoIterator<Item = (String, String)>) -> Result<FileStore> {
         Ok(FileStore(match location.split_once("://") {
             None => Place::Folder(Folder::new(location)?),
-            Some(("s3", path)) => Place::Bucket(Arc::new(Bucket::new(path)?)),
+            Some(("s3", path)) => Place::Bucket(Arc::new(Bucket::new(path, variables)?)),
             Some((scheme, _)) => bail!("ROWLIFT_FILES must be a folder or s3://bucket/prefix, not {scheme}://"),
         }))
     }

@@ -15,7 +15,7 @@ use apalis_core::backend::dequeue::VecDequeBackend;
 use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 
-use super::{Job, MOST_WAITING, Runner, ticker};
+use super::{Job, MOST_WAITING, Runner, Working, ticker};
 
 /// A push wakes the worker at once. This covers the one that comes while it first registers its waker.
 const SAFETY_TICK: Duration = Duration::from_millis(100);
@@ -47,18 +47,23 @@ impl InProcess {
     }
 
     pub async fn work(&self, slots: usize, runner: Runner, stop: CancellationToken) -> Result<()> {
+        self.worked.store(true, Ordering::Relaxed);
+        let ended = self.worker(slots, runner, stop).await;
+        self.worked.store(false, Ordering::Relaxed);
+        Ok(ended?)
+    }
+
+    fn worker(&self, slots: usize, runner: Runner, stop: CancellationToken) -> Working {
         let waiting = self.waiting.clone();
-        let worker = WorkerBuilder::new("in-process")
+        WorkerBuilder::new("in-process")
             .backend(self.backend.clone().poll_with_stream(ticker(SAFETY_TICK)))
             .concurrency(slots)
             .parallelize(tokio::spawn)
             .build(move |job: Job| {
                 waiting.lock().expect("no holder panics").remove(&job);
                 runner(job)
-            });
-        self.worked.store(true, Ordering::Relaxed);
-        let ended = worker.run_until(stop.cancelled_owned().map(Ok::<(), WorkerError>)).await;
-        self.worked.store(false, Ordering::Relaxed);
-        Ok(ended?)
+            })
+            .run_until(stop.cancelled_owned().map(Ok::<(), WorkerError>))
+            .boxed()
     }
 }

@@ -14,7 +14,7 @@ use redis::{
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
-use super::{Job, MOST_WAITING, Runner, ticker};
+use super::{Job, MOST_WAITING, Runner, Working, ticker};
 
 /// Raise it when [`Job`] changes shape: a payload that it cannot decode ends an apalis worker.
 const FORMAT_VERSION: u32 = 1;
@@ -116,16 +116,21 @@ impl OnRedis {
 
     pub async fn work(&self, slots: usize, runner: Runner, stop: CancellationToken) -> Result<()> {
         self.tidy().await?;
+        tokio::select! {
+            ended = self.worker(slots, runner, stop) => Ok(ended?),
+            never = self.keep_tidy() => match never {},
+        }
+    }
+
+    fn worker(&self, slots: usize, runner: Runner, stop: CancellationToken) -> Working {
         // apalis refuses a name that was in use lately, even after a clean exit.
-        let worker = WorkerBuilder::new(Uuid::new_v4().simple().to_string())
+        WorkerBuilder::new(Uuid::new_v4().simple().to_string())
             .backend(self.storage().poll_with_stream(ticker(TICK)))
             .concurrency(slots)
             .parallelize(tokio::spawn)
-            .build(move |job: Job| runner(job));
-        tokio::select! {
-            ended = worker.run_until(stop.cancelled_owned().map(Ok::<(), WorkerError>)) => Ok(ended?),
-            never = self.keep_tidy() => match never {},
-        }
+            .build(move |job: Job| runner(job))
+            .run_until(stop.cancelled_owned().map(Ok::<(), WorkerError>))
+            .boxed()
     }
 
     async fn keep_tidy(&self) -> std::convert::Infallible {

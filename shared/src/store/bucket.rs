@@ -34,14 +34,17 @@ pub struct Bucket {
 }
 
 impl Bucket {
-    pub fn new(location: &str) -> Result<Bucket> {
+    pub fn new(location: &str, variables: impl IntoIterator<Item = (String, String)>) -> Result<Bucket> {
         let (name, prefix) = location.split_once('/').unwrap_or((location, ""));
         ensure!(!name.is_empty(), "ROWLIFT_FILES names no bucket; write s3://bucket/prefix");
         let prefix = Path::parse(prefix).context("the prefix in ROWLIFT_FILES is not a path")?;
         // Jobs try again by themselves, so a short patience here only lets an outage be reported sooner.
         let retry =
             RetryConfig { backoff: BackoffConfig::default(), max_retries: 4, retry_timeout: Duration::from_secs(60) };
-        let s3 = AmazonS3Builder::from_env().with_bucket_name(name).with_retry(retry).build();
+        let settings = variables.into_iter().filter(|(name, _)| name.starts_with("AWS_"));
+        let settings = settings.filter_map(|(name, value)| Some((name.to_lowercase().parse().ok()?, value)));
+        let s3 = settings.fold(AmazonS3Builder::new(), |s3, (setting, value)| s3.with_config(setting, value));
+        let s3 = s3.with_bucket_name(name).with_retry(retry).build();
         Ok(Bucket {
             s3: Arc::new(s3.context("cannot set up S3; check the AWS_* variables")?),
             name: name.into(),

@@ -1,0 +1,8 @@
+//! The tests of the `rowlift` binary, against real servers. They are one program, so that they link once and share
+//! one PostgreSQL. `support` has the means; each other module has one topic.
+
+pub mod support;
+
+mod queue;
+mod s3;
+mod store;

@@ -1,0 +1,32 @@
+//! Files on a real S3 server.
+
+use std::{process::Command, time::Duration};
+
+use rowlift_shared::store::{FileStore, StoreError};
+use uuid::Uuid;
+
+use crate::support::{Process, S3, assert_contains};
+
+fn open(s3: &S3, location: &str, changed: &[(&str, &str)]) -> FileStore {
+    let variables = s3.variables().into_iter().chain(changed.iter().copied());
+    FileStore::open_with(location, variables.map(|(name, value)| (name.to_owned(), value.to_owned()))).unwrap()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_bucket_keeps_the_promises_of_a_store() {
+    let mut s3 = S3::start();
+    let (store, import) = (open(&s3, "s3://imports/some/prefix/", &[]), Uuid::new_v4());
+    crate::store::keeps_its_promises(&store).await;
+
+    let url = store.presign_put(import, "source", Duration::from_secs(60)).await.unwrap().unwrap();
+    let put = ["-sf", "--noproxy", "*", "-X", "PUT", "-H", "content-type: text/csv", "--data-raw", "a,b", &url];
+    Process::spawn(Command::new("curl").args(put)).wait().exited(0);
+    assert_eq!(store.range(import, "source", 0..3).await.unwrap(), "a,b");
+
+    let stranger = open(&s3, "s3://imports/some/prefix", &[("AWS_SECRET_ACCESS_KEY", "wrong")]);
+    assert_contains(stranger.range(import, "source", 0..3).await.unwrap_err().to_string(), "AWS_*");
+
+    s3.process.kill();
+    let down = store.range(import, "source", 0..3).await;
+    assert!(matches!(down, Err(StoreError::Unreachable { .. })), "{down:?}");
+}
