@@ -48,7 +48,7 @@ pub async fn keeps_its_promises(store: &FileStore) {
 
     assert_eq!(store.receive(import, "empty", &b""[..], 0).await.unwrap().bytes, 0);
     assert_eq!(store.local(import, "empty").await.unwrap().fingerprint().unwrap().bytes, 0);
-    store.remove(import, "empty").await.unwrap();
+    store.remove_except(import, &["source"]).await.unwrap();
     store.remove(import, "empty").await.unwrap();
     assert!(matches!(store.range(import, "empty", 0..1).await, Err(StoreError::Missing { .. })));
     assert!(matches!(store.local(import, "empty").await, Err(StoreError::Missing { .. })));

@@ -150,12 +150,20 @@ impl FileStore {
         local::remove_leftovers(folder, local::staged_prefix(import)).await
     }
 
+    /// Removes every file of an import but those named, temporary ones too.
+    pub async fn remove_except(&self, import: Uuid, keep: &[&str]) -> Result<(), StoreError> {
+        match &self.0 {
+            Place::Folder(folder) => folder.remove_except(import, keep).await,
+            Place::Bucket(bucket) => bucket.remove_except(import, keep).await,
+        }
+    }
+
     /// Removes every file of an import, and returns how many bytes they held.
     pub async fn remove_all(&self, import: Uuid) -> Result<u64, StoreError> {
         let bytes = self.size_of_all(import).await?;
         match &self.0 {
             Place::Folder(folder) => folder.remove_all(import).await?,
-            Place::Bucket(bucket) => bucket.remove_all(import).await?,
+            Place::Bucket(bucket) => bucket.remove_except(import, &[]).await?,
         }
         Ok(bytes)
     }

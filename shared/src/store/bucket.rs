@@ -155,9 +155,11 @@ impl Bucket {
         self.delete(&self.key(import, name)).await
     }
 
-    pub async fn remove_all(&self, import: Uuid) -> Result<(), StoreError> {
+    pub async fn remove_except(&self, import: Uuid, keep: &[&str]) -> Result<(), StoreError> {
         for file in self.list(&self.folder(import)).await? {
-            self.delete(&file.location).await?;
+            if !keep.iter().any(|name| file.location == self.key(import, name)) {
+                self.delete(&file.location).await?;
+            }
         }
         remove_leftovers(std::env::temp_dir(), temporary_prefix(import)).await
     }

@@ -83,6 +83,16 @@ impl Folder {
         unless_missing(tokio::fs::remove_file(&path).await.at(&path))
     }
 
+    pub async fn remove_except(&self, import: Uuid, keep: &[&str]) -> Result<(), StoreError> {
+        let folder = self.of(import);
+        for (name, _) in blocking(move || entries(&folder)).await? {
+            if !keep.contains(&name.as_str()) {
+                self.remove(import, &name).await?;
+            }
+        }
+        Ok(())
+    }
+
     pub async fn remove_all(&self, import: Uuid) -> Result<(), StoreError> {
         let folder = self.of(import);
         unless_missing(tokio::fs::remove_dir_all(&folder).await.at(&folder))
