@@ -124,7 +124,7 @@ async fn a_worker_rides_out_a_redis_that_is_down_slow_or_emptied() {
 async fn nothing_piles_up_without_a_worker_and_the_newest_job_still_runs() {
     let redis = Redis::start();
     let queue = on(&redis);
-    for batch in 0..20 {
+    for batch in 1..20 {
         queue.push(chunks(batch * 100..(batch + 1) * 100)).await;
     }
     assert!(queue.waiting().await.unwrap() <= MOST_WAITING as u64);
@@ -135,7 +135,7 @@ async fn nothing_piles_up_without_a_worker_and_the_newest_job_still_runs() {
     worker.stop().await;
 
     let queue = Queue::in_process();
-    queue.push(chunks(0..2_000)).await;
+    queue.push(chunks(100..2_000)).await;
     assert_eq!(queue.waiting().await.unwrap(), MOST_WAITING as u64);
 }
 
@@ -146,9 +146,25 @@ async fn redis_keeps_nothing_of_finished_jobs() {
     let mut worker = Worker::start(&queue);
     queue.push(chunks(0..200)).await;
     worker.take(200).await;
-    let only_the_lists_of_queues_and_workers = 2;
+    let only_the_lists_of_queues_and_workers = 3;
     tokio::task::block_in_place(|| {
         until("the worker has tidied", || redis.ask::<usize>("DBSIZE") == only_the_lists_of_queues_and_workers);
     });
     worker.stop().await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_small_imports_jobs_pass_those_that_fill_every_slot() {
+    let redis = Redis::start();
+    for queue in [Queue::in_process(), on(&redis)] {
+        let stop = CancellationToken::new();
+        let stopper = stop.clone();
+        let handler = move |job: Job| {
+            let stopper = stopper.clone();
+            async move { if job.task == Task::Chunk(0) { stopper.cancel() } else { stopper.cancelled().await } }
+        };
+        queue.push(chunks(100..120)).await;
+        queue.push(chunks([0])).await;
+        tokio::time::timeout(PATIENCE, queue.work(1, handler, stop)).await.expect("the first chunk is run");
+    }
 }

@@ -19,6 +19,10 @@ use self::{in_process::InProcess, on_redis::OnRedis};
 /// How many jobs may wait. Far more than all imports' windows, far fewer than the 8,000 that wedge apalis-redis.
 pub const MOST_WAITING: usize = 500;
 
+/// An import's first chunks, of which there are this many, count as express.
+const EXPRESS_CHUNKS: u32 = 4;
+pub const EXPRESS_SLOTS: usize = 2;
+
 /// How long running jobs get to finish after a stop. Docker Compose and Kubernetes are set to kill after 30 s.
 const DRAIN: Duration = Duration::from_secs(25);
 
@@ -40,10 +44,21 @@ pub enum Task {
     Deliver,
 }
 
-#[derive(Clone)]
-pub struct Queue(Arc<Backend>);
+impl Task {
+    /// All that a small import consists of. It passes the chunks of large ones, on slots of its own.
+    fn is_express(self) -> bool {
+        matches!(self, Task::Plan | Task::Deliver | Task::Chunk(..EXPRESS_CHUNKS) | Task::Undo(..EXPRESS_CHUNKS))
+    }
+}
 
-enum Backend {
+#[derive(Clone)]
+pub struct Queue {
+    ordinary: Arc<Line>,
+    express: Arc<Line>,
+}
+
+/// One apalis queue.
+enum Line {
     InProcess(InProcess),
     OnRedis(OnRedis),
 }
@@ -57,82 +72,76 @@ type Working = BoxFuture<'static, Result<(), apalis::prelude::WorkerError>>;
 impl Queue {
     /// A queue that only this process sees. It serves one call of [`Queue::work`] at a time.
     pub fn in_process() -> Queue {
-        Queue(Arc::new(Backend::InProcess(InProcess::default())))
+        let line = || Arc::new(Line::InProcess(InProcess::default()));
+        Queue { ordinary: line(), express: line() }
     }
 
     /// Connects at first use, so that a Redis that is down stops no process from starting. Needs a tokio runtime.
     pub fn on_redis(url: &str, deployment: Uuid) -> Result<Queue> {
-        Ok(Queue(Arc::new(Backend::OnRedis(OnRedis::new(url, deployment)?))))
+        let connection = on_redis::connect(url)?;
+        let line = |name| Arc::new(Line::OnRedis(OnRedis::new(connection.clone(), deployment, name)));
+        Ok(Queue { ordinary: line("ordinary"), express: line("express") })
     }
 
     /// Whether other processes see this queue.
     pub fn is_shared(&self) -> bool {
-        matches!(*self.0, Backend::OnRedis(_))
+        matches!(*self.ordinary, Line::OnRedis(_))
     }
 
     /// Offers jobs to the workers. A failure is only logged: recovery sends again what was lost.
     pub async fn push(&self, jobs: Vec<Job>) {
-        if jobs.is_empty() {
-            return;
-        }
-        let pushed = match &*self.0 {
-            Backend::InProcess(queue) => queue.push(jobs).await,
-            Backend::OnRedis(queue) => queue.push(jobs).await,
-        };
-        if let Err(error) = pushed {
+        let (express, ordinary) = jobs.into_iter().partition(|job| job.task.is_express());
+        if let Err(error) = tokio::try_join!(self.express.push(express), self.ordinary.push(ordinary)) {
             tracing::warn!("could not queue jobs, which recovery will send again: {error}");
         }
     }
 
     /// How many jobs have not been started yet.
     pub async fn waiting(&self) -> Result<u64> {
-        match &*self.0 {
-            Backend::InProcess(queue) => Ok(queue.waiting()),
-            Backend::OnRedis(queue) => queue.waiting().await,
-        }
+        Ok(self.express.waiting().await? + self.ordinary.waiting().await?)
     }
 
     /// How many workers have shown a sign of life lately.
     pub async fn workers(&self) -> Result<u64> {
-        match &*self.0 {
-            Backend::InProcess(queue) => Ok(queue.is_worked().into()),
-            Backend::OnRedis(queue) => queue.workers().await,
-        }
+        Ok(self.express.workers().await?.max(self.ordinary.workers().await?))
     }
 
     /// Drops what Redis keeps of finished jobs and past workers. [`Queue::work`] does it too, now and then.
     pub async fn tidy(&self) -> Result<()> {
-        match &*self.0 {
-            Backend::InProcess(_) => Ok(()),
-            Backend::OnRedis(queue) => queue.tidy().await,
+        for line in [&self.express, &self.ordinary] {
+            if let Line::OnRedis(line) = &**line {
+                line.tidy().await?;
+            }
         }
+        Ok(())
     }
 
-    /// Runs `handler` on up to `slots` jobs at once until `stop`, then lets running jobs finish, within a deadline.
-    /// Rides out restarts of Redis and panics of the handler.
+    /// Runs `handler` on up to `slots` jobs at once, and on [`EXPRESS_SLOTS`] more for small imports, until `stop`.
+    /// Then lets running jobs finish, within a deadline. Rides out restarts of Redis and panics of the handler.
     pub async fn work<H, F>(&self, slots: usize, handler: H, stop: CancellationToken)
     where
         H: Fn(Job) -> F + Clone + Send + Sync + 'static,
         F: Future<Output = ()> + Send + 'static,
     {
-        let slots = slots.max(1);
         let running = TaskTracker::new();
-        // Jobs outlive an apalis worker that has failed, so its successor's own limit would not be enough.
-        let permits = Arc::new(Semaphore::new(slots));
-        let runner: Runner = Arc::new({
-            let running = running.clone();
-            move |job| {
-                let (handler, permits) = (handler.clone(), permits.clone());
+        let runner = |slots| -> Runner {
+            // Jobs outlive an apalis worker that has failed, so its successor's own limit would not be enough.
+            let (permits, handler, running) = (Arc::new(Semaphore::new(slots)), handler.clone(), running.clone());
+            Arc::new(move |job| {
+                let (permits, handler) = (permits.clone(), handler.clone());
                 Box::pin(running.track_future(async move {
                     let _permit = permits.acquire().await;
                     if AssertUnwindSafe(async { handler(job).await }).catch_unwind().await.is_err() {
                         tracing::error!(import = %job.import, task = ?job.task, "a job panicked");
                     }
                 }))
-            }
-        });
+            })
+        };
+        let slots = slots.max(1);
+        let ordinary = self.ordinary.keep_working(slots, runner(slots), &stop);
+        let express = self.express.keep_working(EXPRESS_SLOTS, runner(EXPRESS_SLOTS), &stop);
         let drained = async {
-            self.keep_working(slots, runner, &stop).await;
+            tokio::join!(ordinary, express);
             running.close();
             running.wait().await;
         };
@@ -143,20 +152,44 @@ impl Queue {
             }
         }
     }
+}
+
+impl Line {
+    async fn push(&self, jobs: Vec<Job>) -> Result<()> {
+        match self {
+            _ if jobs.is_empty() => Ok(()),
+            Line::InProcess(line) => line.push(jobs).await,
+            Line::OnRedis(line) => line.push(jobs).await,
+        }
+    }
+
+    async fn waiting(&self) -> Result<u64> {
+        match self {
+            Line::InProcess(line) => Ok(line.waiting()),
+            Line::OnRedis(line) => line.waiting().await,
+        }
+    }
+
+    async fn workers(&self) -> Result<u64> {
+        match self {
+            Line::InProcess(line) => Ok(line.is_worked().into()),
+            Line::OnRedis(line) => line.workers().await,
+        }
+    }
 
     /// Any error of Redis ends an apalis worker, so a new one takes its place.
     async fn keep_working(&self, slots: usize, runner: Runner, stop: &CancellationToken) {
         let mut complained = false;
         while !stop.is_cancelled() {
             let began = tokio::time::Instant::now();
-            let ended = match &*self.0 {
-                Backend::InProcess(queue) => queue.work(slots, runner.clone(), stop.clone()).await,
-                Backend::OnRedis(queue) => queue.work(slots, runner.clone(), stop.clone()).await,
+            let ended = match self {
+                Line::InProcess(line) => line.work(slots, runner.clone(), stop.clone()).await,
+                Line::OnRedis(line) => line.work(slots, runner.clone(), stop.clone()).await,
             };
             if let Err(error) = ended {
                 let same_outage = complained && began.elapsed() < Duration::from_secs(5);
                 if !same_outage {
-                    tracing::warn!("lost the queue; trying again until it is back: {error}");
+                    tracing::warn!("lost Redis; trying again until it is back: {error}");
                 }
                 complained = true;
                 stop.run_until_cancelled(tokio::time::sleep(RESTART_PAUSE)).await;

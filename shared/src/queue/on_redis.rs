@@ -42,23 +42,27 @@ pub struct OnRedis {
     config: Config,
 }
 
+pub fn connect(url: &str) -> Result<ConnectionManager> {
+    // The URL may hold a password, so the message does not quote it.
+    let client = redis::Client::open(url).context("REDIS_URL is not of the form redis[s]://host:6379")?;
+    let patience = ConnectionManagerConfig::new()
+        .set_number_of_retries(0)
+        .set_connection_timeout(Some(REPLY_TIMEOUT))
+        .set_response_timeout(Some(REPLY_TIMEOUT));
+    Ok(ConnectionManager::new_lazy_with_config(client, patience)?)
+}
+
 impl OnRedis {
-    pub fn new(url: &str, deployment: Uuid) -> Result<OnRedis> {
-        // The URL may hold a password, so the message does not quote it.
-        let client = redis::Client::open(url).context("REDIS_URL is not of the form redis[s]://host:6379")?;
-        let patience = ConnectionManagerConfig::new()
-            .set_number_of_retries(0)
-            .set_connection_timeout(Some(REPLY_TIMEOUT))
-            .set_response_timeout(Some(REPLY_TIMEOUT));
+    pub fn new(connection: ConnectionManager, deployment: Uuid, name: &str) -> OnRedis {
         let config = Config::default()
-            .queue(format!("rowlift-{deployment}-v{FORMAT_VERSION}"))
+            .queue(format!("rowlift-{deployment}-v{FORMAT_VERSION}-{name}"))
             // A job fetched ahead would wait behind a long plan while other workers are idle.
             .batch_size(1)
             .heartbeat_interval(HEARTBEAT)
             .missed_heartbeats(MISSED_HEARTBEATS)
             .lock_tasks(false)
             .emit_events(false);
-        Ok(OnRedis { connection: ConnectionManager::new_lazy_with_config(client, patience)?, config })
+        OnRedis { connection, config }
     }
 
     fn storage(&self) -> RedisStorage<Job> {
