@@ -1,1 +1,10 @@
+//! From a file's bytes to checked values: formats, cells, rules and rejects. It knows no database, runtime or clock.
 
+pub mod convert;
+pub mod infer;
+pub mod kind;
+pub mod names;
+pub mod problem;
+pub mod rejects_file;
+pub mod rules;
+pub mod source;

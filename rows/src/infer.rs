@@ -1,0 +1,155 @@
+//! Columns for a new table, from all the cells of a file. A column gets a type only if no cell loses anything by it.
+
+use std::collections::HashSet;
+
+use chrono::Datelike;
+use serde::Serialize;
+
+use crate::convert::number::{self, Mark};
+use crate::convert::{Column, Conventions, Converter, date};
+use crate::kind::Kind;
+use crate::names::{MAX_NAME_BYTES, fold, snake_case};
+use crate::source::{Cell, Held, ReadError, Record, Source, trim};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Inferred {
+    pub position: usize,
+    pub name: String,
+    pub sql_type: &'static str,
+}
+
+/// A type that a column may have. A cell must convert to it, and also look like it: `007` converts to a number.
+struct Type {
+    sql: &'static str,
+    kind: Kind,
+    suits: fn(Cell<'_>, &Conventions) -> bool,
+}
+
+/// The narrowest first.
+static TYPES: [Type; 9] = [
+    Type { sql: "boolean", kind: Kind::Boolean, suits: |cell, _| is_yes_or_no(cell.text) },
+    Type { sql: "bigint", kind: Kind::Integer { min: i64::MIN, max: i64::MAX }, suits: |cell, _| is_whole(cell) },
+    Type { sql: "numeric", kind: Kind::Decimal { precision: None, scale: None }, suits: |cell, _| is_amount(cell) },
+    Type { sql: "date", kind: Kind::Date, suits: |cell, given| has_zone(cell, given) == Some(false) },
+    Type {
+        sql: "timestamp",
+        kind: Kind::Timestamp { precision: 6, zoned: false },
+        suits: |cell, given| has_zone(cell, given) == Some(false),
+    },
+    Type {
+        sql: "timestamptz",
+        kind: Kind::Timestamp { precision: 6, zoned: true },
+        suits: |cell, given| has_zone(cell, given) == Some(true),
+    },
+    // `12:30` may be a score, a ratio or minutes and seconds.
+    Type { sql: "time", kind: Kind::Time { precision: 6 }, suits: |cell, _| cell.text.matches(':').count() == 2 },
+    // Without its hyphens it is more likely a hash.
+    Type { sql: "uuid", kind: Kind::Uuid, suits: |cell, _| cell.text.len() == 36 },
+    Type { sql: "jsonb", kind: Kind::Json, suits: |cell, _| cell.held == Held::Json && !cell.text.contains("\\u0000") },
+];
+
+fn is_yes_or_no(text: &str) -> bool {
+    ["true", "false", "yes", "no"].iter().any(|word| word.eq_ignore_ascii_case(text))
+}
+
+fn is_whole(cell: Cell<'_>) -> bool {
+    is_amount(cell) && number::parse(cell.text).is_some_and(|number| number.fraction.is_empty())
+}
+
+/// As opposed to a code, a phone number, an IP address or a price whose currency would be lost.
+fn is_amount(cell: Cell<'_>) -> bool {
+    let Some(number) = number::parse(cell.text) else { return false };
+    let padded = number.whole.len() > 1 && number.whole.starts_with('0');
+    let bare_exponent = number.exponent.is_some() && number.mark == Mark::None && !cell.text.contains(['+', '-']);
+    let long_groups = number.fraction.is_empty() && number.whole.len() > 10 && number.whole.contains(['.', ' ']);
+    let bracketed = cell.text.starts_with('(') && number.mark == Mark::None;
+    let code = cell.text.starts_with('+') || bare_exponent || long_groups || bracketed;
+    !padded && number.currency.is_none() && (cell.held.is_number() || !code)
+}
+
+/// `None` for what is no date, or could as well be a number (`20240131`) or a version (`1.2.24`).
+fn has_zone(cell: Cell<'_>, given: &Conventions) -> Option<bool> {
+    let text = cell.text;
+    if text.bytes().all(|byte| byte.is_ascii_digit()) || (text.len() < 8 && text.contains('.')) {
+        return None;
+    }
+    let written = date::parse(text, given.today.year(), given.date_order).ok()?;
+    Some(written.clock.is_some_and(|clock| clock.zone.is_some()))
+}
+
+/// What one column may still be.
+struct Candidates {
+    position: usize,
+    types: Vec<(&'static Type, Converter)>,
+    filled: bool,
+}
+
+impl Candidates {
+    fn new(position: usize, source: &Source, conventions: &Conventions) -> Self {
+        let with_converter = |candidate: &'static Type| {
+            let column = Column::new("", position, candidate.kind.clone());
+            Some((candidate, Converter::new(vec![column], conventions.clone(), source.read_as()).ok()?))
+        };
+        Self { position, types: TYPES.iter().filter_map(with_converter).collect(), filled: false }
+    }
+
+    fn see(&mut self, record: &Record, conventions: &Conventions) {
+        let mut cell = record.cell(self.position);
+        cell.text = trim(cell.text);
+        if cell.text.is_empty() || cell.held == Held::Error || conventions.nulls.iter().any(|null| null == cell.text) {
+            return;
+        }
+        self.filled = true;
+        self.types.retain_mut(|(candidate, converter)| {
+            (candidate.suits)(cell, conventions) && converter.cell(0, record).is_ok()
+        });
+    }
+
+    fn sql_type(mut self) -> &'static str {
+        let fits = self.types.iter_mut().filter(|_| self.filled).find_map(|(candidate, converter)| {
+            // Where the cells contradict each other some would be rejected. Where they are merely unclear, the import
+            // looks at the other columns, or asks.
+            (!converter.has_dissent()).then_some(candidate.sql)
+        });
+        fits.unwrap_or("text")
+    }
+}
+
+/// Reads the whole source. Columns without a name are left out.
+pub fn columns(source: &mut Source, conventions: &Conventions) -> Result<Vec<Inferred>, ReadError> {
+    let named = (0..source.headers().len()).filter(|position| !source.headers()[*position].is_empty());
+    let mut all: Vec<_> = named.map(|position| Candidates::new(position, source, conventions)).collect();
+    let mut record = Record::default();
+    while source.read(&mut record)? {
+        if record.fault().is_none() {
+            all.iter_mut().for_each(|candidates| candidates.see(&record, conventions));
+        }
+    }
+    let headers = source.headers();
+    let mut names = Names { of_headers: headers.iter().map(|header| fold(header)).collect(), taken: HashSet::new() };
+    let column = |candidates: Candidates| {
+        let position = candidates.position;
+        Inferred { position, name: names.next(&headers[position]), sql_type: candidates.sql_type() }
+    };
+    Ok(all.into_iter().map(column).collect())
+}
+
+/// Hands out names whose folds differ.
+struct Names {
+    of_headers: HashSet<String>,
+    taken: HashSet<String>,
+}
+
+impl Names {
+    fn next(&mut self, header: &str) -> String {
+        let plain = Some(snake_case(header)).filter(|name| !name.is_empty()).unwrap_or_else(|| "column".to_owned());
+        let mut name = plain.clone();
+        let mut number = 1;
+        while (number > 1 && self.of_headers.contains(&fold(&name))) || !self.taken.insert(fold(&name)) {
+            number += 1;
+            let suffix = format!("_{number}");
+            name = format!("{}{suffix}", &plain[..plain.floor_char_boundary(MAX_NAME_BYTES - suffix.len())]);
+        }
+        name
+    }
+}

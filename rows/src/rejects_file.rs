@@ -1,0 +1,75 @@
+//! The rejects file: CSV that says what is wrong with each row, and that imports once the rows are mended.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use crate::convert::{DecimalMark, Reading};
+use crate::problem::Reject;
+use crate::source::{Record, trim};
+
+/// The columns that stand before the row's own.
+pub const OWN_COLUMNS: [&str; 4] = ["import_row", "import_line", "import_errors", "import_id"];
+
+pub struct Writer<W: Write> {
+    csv: csv::Writer<W>,
+    import_id: String,
+}
+
+impl<W: Write> Writer<W> {
+    pub fn new(mut out: W, import_id: &str, headers: &[String]) -> io::Result<Self> {
+        // Without the byte order mark, Excel takes the file for the machine's code page.
+        out.write_all("\u{feff}".as_bytes())?;
+        let csv = csv::WriterBuilder::new().flexible(true).from_writer(out);
+        let mut writer = Self { csv, import_id: import_id.to_owned() };
+        writer.write_row(OWN_COLUMNS, headers)?;
+        Ok(writer)
+    }
+
+    pub fn write(&mut self, reject: &Reject, cells: &[String]) -> io::Result<()> {
+        let errors = reject.problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
+        self.write_row([&reject.row.to_string(), &reject.line.to_string(), &errors, &self.import_id.clone()], cells)
+    }
+
+    fn write_row(&mut self, own: [&str; 4], cells: &[String]) -> io::Result<()> {
+        for cell in own.into_iter().chain(cells.iter().map(String::as_str)) {
+            self.csv.write_field(guard(cell).as_bytes())?;
+        }
+        Ok(self.csv.write_record(None::<&[u8]>)?)
+    }
+
+    pub fn finish(self) -> io::Result<W> {
+        self.csv.into_inner().map_err(csv::IntoInnerError::into_error)
+    }
+}
+
+/// The record's cells as text that means the same when it is read back under `readings`, which go by position.
+pub fn cells_of(record: &Record, readings: &BTreeMap<usize, Reading>) -> Vec<String> {
+    let text = |position| {
+        let cell = record.cell(position);
+        match readings.get(&position).and_then(|reading| reading.decimal) {
+            Some(DecimalMark::Comma) if cell.held.is_number() => cell.text.replace('.', ","),
+            _ => cell.text.to_owned(),
+        }
+    };
+    (0..record.len()).map(text).collect()
+}
+
+/// Puts an apostrophe before a cell that a spreadsheet would run as a formula.
+///
+/// A cell that already looks guarded gets one more, so that taking one off always gives the cell back.
+pub fn guard(cell: &str) -> Cow<'_, str> {
+    let is_negative_number = cell.strip_prefix('-').is_some_and(|digits| {
+        !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit() || matches!(byte, b'.' | b','))
+    });
+    if starts_formula(cell) && !is_negative_number { format!("'{cell}").into() } else { cell.into() }
+}
+
+pub(crate) fn unguard(cell: &str) -> &str {
+    cell.strip_prefix('\'').filter(|rest| starts_formula(rest)).unwrap_or(cell)
+}
+
+fn starts_formula(cell: &str) -> bool {
+    let cell = cell.trim_start_matches('\'');
+    cell.starts_with(['\t', '\r']) || trim(cell).starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+}
