@@ -3,8 +3,10 @@
 pub mod convert;
 pub mod infer;
 pub mod kind;
+pub mod line;
 pub mod names;
 pub mod problem;
 pub mod rejects_file;
 pub mod rules;
+pub mod sort;
 pub mod source;
