@@ -1,0 +1,179 @@
+//! A column, and the kind of cell that its type takes.
+
+use anyhow::Result;
+use rowlift_rows::kind::Kind;
+use rowlift_rows::names::fold;
+use serde::{Deserialize, Serialize};
+
+use super::Expression;
+use crate::db::Tx;
+use crate::sql::ident;
+use crate::wording;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Column {
+    pub name: String,
+    /// With its length or scale. For a domain, the type beneath it.
+    pub sql_type: String,
+    /// Without length or scale.
+    pub bare_type: String,
+    /// The declared type, where that is or holds a domain with checks.
+    pub domain: Option<String>,
+    domain_checks: String,
+    base: BaseType,
+    element: Option<BaseType>,
+    pub collation: Option<String>,
+    pub not_null: bool,
+    pub readable: bool,
+    pub always_identity: bool,
+    pub sequence: Option<String>,
+    pub computed: Option<Expression>,
+    pub default: Option<ColumnDefault>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ColumnDefault {
+    /// The same cell for every row.
+    Constant(String),
+    /// A sequence, the time or anything else that only the database can supply.
+    Varying,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct BaseType {
+    /// Empty for a type that a user defined.
+    name: String,
+    modifier: i32,
+    labels: Option<Vec<String>>,
+}
+
+impl BaseType {
+    fn kind(&self) -> Kind {
+        // A length or scale is stored with four added; a precision of time is stored as it is.
+        let size = u32::try_from(self.modifier - 4).ok();
+        let precision = u8::try_from(self.modifier).unwrap_or(6);
+        match self.name.as_str() {
+            "text" | "varchar" | "citext" => Kind::Text { max_chars: size, padded: false },
+            "bpchar" => Kind::Text { max_chars: size, padded: size.is_some() },
+            "int2" => Kind::Integer { min: i16::MIN.into(), max: i16::MAX.into() },
+            "int4" => Kind::Integer { min: i32::MIN.into(), max: i32::MAX.into() },
+            "int8" => Kind::Integer { min: i64::MIN, max: i64::MAX },
+            "numeric" => Kind::Decimal {
+                precision: size.map(|size| size >> 16),
+                // Eleven bits, signed.
+                scale: size.map(|size| ((size as i32 & 0x7ff) ^ 0x400) - 0x400),
+            },
+            "money" => Kind::Decimal { precision: None, scale: None },
+            "float4" | "float8" => Kind::Float { single: self.name == "float4" },
+            "bool" => Kind::Boolean,
+            "date" => Kind::Date,
+            "time" => Kind::Time { precision },
+            "timestamp" | "timestamptz" => Kind::Timestamp { precision, zoned: self.name == "timestamptz" },
+            "uuid" => Kind::Uuid,
+            "json" | "jsonb" => Kind::Json,
+            _ => self.labels.clone().map_or(Kind::Other, |labels| Kind::Enum { labels }),
+        }
+    }
+}
+
+impl Column {
+    /// The system columns that find a row for as long as nobody changes it.
+    pub fn address() -> [Column; 3] {
+        [Column::system("ctid", "tid"), Column::system("xmin", "xid"), Column::system("tableoid", "oid")]
+    }
+
+    /// Its name says that it moves with every change to its row.
+    pub fn is_updated_at(&self) -> bool {
+        matches!(self.kind(), Kind::Timestamp { .. } | Kind::Date) && fold(&self.name) == "updatedat"
+    }
+
+    fn system(name: &str, sql_type: &str) -> Column {
+        Column {
+            name: name.into(),
+            sql_type: sql_type.into(),
+            bare_type: sql_type.into(),
+            base: BaseType { name: sql_type.into(), modifier: -1, labels: None },
+            readable: true,
+            default: Some(ColumnDefault::Varying),
+            ..Column::default()
+        }
+    }
+
+    pub fn kind(&self) -> Kind {
+        match &self.element {
+            Some(element) => Kind::Array(Box::new(element.kind())),
+            None => self.base.kind(),
+        }
+    }
+
+    /// The built-in type that it, or each element of it, has.
+    pub fn type_name(&self) -> &str {
+        &self.element.as_ref().unwrap_or(&self.base).name
+    }
+
+    /// `rows` gives this column's cells exactly as PostgreSQL prints them.
+    pub fn is_native(&self) -> bool {
+        !matches!(self.kind(), Kind::Json | Kind::Array(_) | Kind::Other) && self.base.name != "money"
+    }
+
+    pub fn sql(&self) -> String {
+        ident(&self.name)
+    }
+
+    /// SQL for a `value` of this column as `COPY` would print it, which for some types a cast does not give.
+    pub fn as_text(&self, value: &str) -> String {
+        let cast_prints = matches!(self.base.name.as_str(), "jsonb" | "json" | "tid" | "xid" | "oid")
+            || self.is_native() && !matches!(self.base.name.as_str(), "bool" | "bpchar");
+        if cast_prints {
+            format!("({value})::text")
+        } else {
+            format!("CASE WHEN num_nulls({value}) = 0 THEN concat({value}) END")
+        }
+    }
+
+    /// SQL for `text` as a value of this column.
+    pub fn typed(&self, text: &str) -> String {
+        let collation = self.collation.as_ref().map(|name| format!(" COLLATE {name}")).unwrap_or_default();
+        format!("({text})::{}{collation}", self.sql_type)
+    }
+
+    /// Only PostgreSQL can tell whether this column takes a cell, or how it prints it.
+    pub fn needs_postgres(&self) -> bool {
+        self.domain.is_some() || !self.is_native() && self.base.name != "json"
+    }
+
+    /// Each value as this column would hold it, or why it would not.
+    pub async fn read_cells(&self, tx: &mut Tx, values: &[&str]) -> Result<Vec<Result<String, String>>> {
+        let read = sqlx::query_as("SELECT * FROM rowlift.read_cells($1, $2)").bind(values).bind(self.reading_sql());
+        let (results, errors): (Vec<Option<String>>, Vec<Option<String>>) = read.fetch_one(&mut **tx).await?;
+        let complaint = |error: Option<String>| match (error, &self.domain) {
+            (None, _) => format!("too long or too precise for {}", self.sql_type),
+            (Some(error), Some(domain)) if error.contains("check constraint") => {
+                format!("not a valid {domain}, which must meet {}", wording::condition(&self.domain_checks))
+            }
+            (Some(_), _) => format!("not a valid {}", self.sql_type),
+        };
+        Ok(results.into_iter().zip(errors).map(|(result, error)| result.ok_or_else(|| complaint(error))).collect())
+    }
+
+    /// SQL that prints the text `cell` as this column would hold it. It raises an error for what the type refuses,
+    /// and gives NULL for what a cast would cut or round.
+    fn reading_sql(&self) -> String {
+        let declared = self.domain.as_ref().unwrap_or(&self.sql_type);
+        let (input, lossless) = if self.base.name == "money" {
+            ("cell::numeric", "cell::numeric::money::numeric = cell::numeric".to_owned())
+        } else if self.base.name == "name" || self.base.name == "char" {
+            ("cell", format!("cell::{}::text = cell", self.sql_type))
+        } else if self.sql_type != self.bare_type && self.type_name_is_unknown_to_rows() {
+            ("cell", format!("cell::{}::text = cell::{}::text", self.sql_type, self.bare_type))
+        } else {
+            ("cell", "true".to_owned())
+        };
+        format!("CASE WHEN {lossless} THEN concat({input}::{declared}) END")
+    }
+
+    fn type_name_is_unknown_to_rows(&self) -> bool {
+        self.element.as_ref().unwrap_or(&self.base).kind() == Kind::Other
+    }
+}

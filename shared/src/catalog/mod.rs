@@ -1,0 +1,215 @@
+//! What PostgreSQL's catalog says about a table.
+
+mod column;
+mod names;
+
+use anyhow::Result;
+use rowlift_rows::line;
+use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
+use sqlx::{AssertSqlSafe, Row};
+
+pub use self::column::{Column, ColumnDefault};
+pub use self::names::{exists, importable_tables, name_for_new};
+use crate::db::Tx;
+use crate::sql::{commas, ident, literal};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Table {
+    pub relation: Relation,
+    pub has_rules: bool,
+    pub has_triggers: bool,
+    pub has_before_triggers: bool,
+    pub has_exclusions: bool,
+    pub columns: Vec<Column>,
+    /// The unique ones, the primary key first.
+    pub indexes: Vec<Index>,
+    pub checks: Vec<Check>,
+    /// Holds for a row that some partition takes.
+    pub partitioning: Option<Expression>,
+    pub foreign_keys: Vec<Reference>,
+    pub referrers: Vec<Reference>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Relation {
+    /// Qualified and quoted.
+    pub sql: String,
+    /// As a user would spell it.
+    pub name: String,
+    pub partitioned: bool,
+    pub row_security: bool,
+    pub readable: bool,
+}
+
+/// SQL over a row's columns, which it names without a qualifier.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Expression {
+    pub sql: String,
+    pub columns: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Check {
+    pub name: String,
+    #[serde(flatten)]
+    pub condition: Expression,
+}
+
+/// A foreign key, seen from the table that holds `columns`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reference {
+    pub name: String,
+    pub columns: Vec<String>,
+    pub other: Relation,
+    pub other_columns: Vec<String>,
+    /// Deleting a row that is referred to deletes or changes the rows that refer to it.
+    pub cascades: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Index {
+    /// Its own name and those of its partitions.
+    pub names: Vec<String>,
+    pub primary: bool,
+    pub nulls_equal: bool,
+    /// The columns that its parts are made from.
+    pub columns: Vec<String>,
+    pub parts: Vec<IndexPart>,
+    pub condition: Option<Expression>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct IndexPart {
+    pub sql: String,
+    /// None for an expression.
+    pub column: Option<String>,
+    pub type_name: String,
+    pub collation: Option<String>,
+    pub deterministic: bool,
+    pub equals: String,
+}
+
+impl Relation {
+    /// For a `FROM` clause. Unique indexes and foreign keys do not reach the tables that inherit from one.
+    pub fn only(&self) -> String {
+        if self.partitioned { self.sql.clone() } else { format!("ONLY {}", self.sql) }
+    }
+
+    pub fn is_fully_visible(&self) -> bool {
+        self.readable && !self.row_security
+    }
+}
+
+impl Index {
+    /// Plain equality of these columns, with no index behind it.
+    pub fn of_columns(columns: Vec<String>) -> Index {
+        let part = |name: &String| IndexPart {
+            sql: ident(name),
+            column: Some(name.clone()),
+            type_name: String::new(),
+            collation: None,
+            deterministic: true,
+            equals: "=".into(),
+        };
+        Index { parts: columns.iter().map(part).collect(), columns, ..Index::default() }
+    }
+
+    /// Its columns and those of its condition.
+    pub fn all_columns(&self) -> Vec<String> {
+        self.columns.iter().chain(self.condition.iter().flat_map(|condition| &condition.columns)).cloned().collect()
+    }
+}
+
+impl IndexPart {
+    /// The part as the index compares it.
+    pub fn collated(&self) -> String {
+        match &self.collation {
+            Some(collation) => format!("(({}) COLLATE {collation})", self.sql),
+            None => format!("({})", self.sql),
+        }
+    }
+}
+
+impl Table {
+    /// `name` is `[schema.]table`, as spelt and without quotes.
+    pub async fn named(tx: &mut Tx, name: &str) -> Result<Table> {
+        let oid = names::find(tx, name).await?;
+        let Json(mut table): Json<Table> =
+            sqlx::query_scalar(include_str!("table.sql")).bind(oid).fetch_one(&mut **tx).await?;
+        table.evaluate_defaults(tx).await?;
+        Ok(table)
+    }
+
+    /// The table `name`, or the one that it is a partition of, qualified and quoted.
+    pub async fn root_of(tx: &mut Tx, name: &str) -> Result<String> {
+        let oid = names::find(tx, name).await?;
+        let query = "SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class
+            WHERE oid = coalesce(pg_partition_root($1), $1)";
+        Ok(sqlx::query_scalar(query).bind(oid).fetch_one(&mut **tx).await?)
+    }
+
+    /// Turns each constant default from an expression into its cell.
+    async fn evaluate_defaults(&mut self, tx: &mut Tx) -> Result<()> {
+        let mut constants = Vec::new();
+        for column in &mut self.columns {
+            if let Some(ColumnDefault::Constant(sql)) = &column.default {
+                constants.push((column.as_text(&format!("({sql})::{}", column.sql_type)), column));
+            }
+        }
+        if constants.is_empty() {
+            return Ok(());
+        }
+        let select = format!("SELECT ARRAY[{}]", commas(constants.iter().map(|(sql, _)| sql)));
+        let values: Vec<Option<String>> = sqlx::query_scalar(AssertSqlSafe(select)).fetch_one(&mut **tx).await?;
+        for ((_, column), value) in constants.into_iter().zip(values) {
+            column.default = value.map(|value| ColumnDefault::Constant(line::cell(Some(&value)).into()));
+        }
+        Ok(())
+    }
+
+    pub fn column(&self, name: &str) -> Option<&Column> {
+        self.columns.iter().find(|column| column.name == name)
+    }
+
+    /// Every column that a row stores and the role may read, then the row's address.
+    pub fn whole_row(&self) -> Vec<Column> {
+        let stored = self.columns.iter().filter(|column| column.readable && column.computed.is_none());
+        stored.cloned().chain(Column::address()).collect()
+    }
+
+    pub fn primary_key(&self) -> Option<&Index> {
+        self.indexes.first().filter(|index| index.primary)
+    }
+
+    /// These columns, each computed one replaced by those that it is computed from.
+    pub fn inputs_of(&self, names: &[String]) -> Vec<String> {
+        let mut inputs = Vec::new();
+        for name in names {
+            let computed = self.column(name).and_then(|column| column.computed.as_ref());
+            for input in computed.map_or(std::slice::from_ref(name), |computed| &computed.columns) {
+                if !inputs.contains(input) {
+                    inputs.push(input.clone());
+                }
+            }
+        }
+        inputs
+    }
+
+    /// A query whose one value changes when the table is altered in a way that concerns `columns`.
+    pub fn shape_query<'a>(&self, columns: impl Iterator<Item = &'a str>) -> String {
+        format!(
+            "SELECT rowlift.shape({}, ARRAY[{}]::text[])",
+            literal(&self.relation.sql),
+            commas(columns.map(literal))
+        )
+    }
+
+    /// Roughly how many rows it holds, and exactly zero only if it has no pages.
+    pub async fn estimate_rows(&self, tx: &mut Tx) -> Result<u64> {
+        let estimate = "SELECT coalesce(sum(ceil(pg_relation_size(oid) / 8192
+                * CASE WHEN reltuples > 0 AND relpages > 0 THEN reltuples / relpages ELSE 60 END)), 0)::bigint
+            FROM pg_class WHERE oid IN (SELECT $1::regclass UNION SELECT relid FROM pg_partition_tree($1::regclass))";
+        Ok(sqlx::query(estimate).bind(&self.relation.sql).fetch_one(&mut **tx).await?.try_get::<i64, _>(0)? as u64)
+    }
+}

@@ -1,0 +1,147 @@
+-- Everything that an import needs to know about the table $1, as the JSON of `catalog::Table`.
+WITH RECURSIVE
+-- Each column's type through its domains and into its array's element, outermost first.
+layers (attnum, depth, type, modifier, in_array) AS (
+    SELECT attnum, 0, atttypid, atttypmod, false FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped
+    UNION ALL
+    SELECT attnum, depth + 1,
+           CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE t.typelem END,
+           CASE t.typtype WHEN 'd' THEN greatest(t.typtypmod, modifier) ELSE modifier END,
+           in_array OR t.typtype <> 'd'
+    FROM layers JOIN pg_type t ON t.oid = type
+    WHERE t.typtype = 'd' OR t.typinput = 'array_in'::regproc AND NOT in_array
+),
+bases AS (
+    SELECT attnum, in_array, type, modifier, json_build_object(
+        'name', CASE WHEN t.typnamespace = 'pg_catalog'::regnamespace OR t.typname = 'citext' THEN t.typname ELSE '' END,
+        'modifier', modifier,
+        'labels', CASE t.typtype WHEN 'e' THEN
+            ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = type ORDER BY enumsortorder) END) AS facts
+    FROM layers JOIN pg_type t ON t.oid = type WHERE t.typtype <> 'd'
+),
+names AS (SELECT attnum, attname FROM pg_attribute WHERE attrelid = $1),
+family AS (SELECT $1 AS member UNION SELECT relid::oid FROM pg_partition_tree($1)),
+collations AS NOT MATERIALIZED (
+    SELECT oid, format('%s.%I', collnamespace::regnamespace, collname) AS sql, collisdeterministic
+    FROM pg_collation WHERE collname <> 'default'
+),
+triggers AS (
+    SELECT tgtype FROM pg_trigger WHERE tgrelid IN (TABLE family) AND NOT tgisinternal AND tgenabled IN ('O', 'A')
+),
+foreign_keys AS (
+    SELECT k.conrelid, k.confrelid, k.conname, k.confdeltype NOT IN ('a', 'r') AS cascades, from_to.*
+    FROM pg_constraint k, LATERAL (
+        SELECT array_agg(a.attname ORDER BY n) AS columns, array_agg(b.attname ORDER BY n) AS referred
+        FROM unnest(conkey, confkey) WITH ORDINALITY pair (own, other, n)
+        JOIN pg_attribute a ON (a.attrelid, a.attnum) = (conrelid, own)
+        JOIN pg_attribute b ON (b.attrelid, b.attnum) = (confrelid, other)) from_to
+    WHERE contype = 'f' AND (
+        conrelid = $1 AND NOT EXISTS (SELECT FROM pg_constraint p WHERE p.oid = k.conparentid AND p.conrelid = $1)
+        OR conparentid = 0 AND confrelid IN (TABLE family UNION SELECT relid::oid FROM pg_partition_ancestors($1)))
+),
+relations AS (
+    SELECT oid, json_build_object(
+        'sql', format('%s.%I', relnamespace::regnamespace, relname),
+        'name', CASE WHEN pg_table_is_visible(oid) THEN relname::text
+                     ELSE (SELECT nspname FROM pg_namespace n WHERE n.oid = relnamespace) || '.' || relname END,
+        'partitioned', relkind = 'p',
+        'row_security', row_security_active(oid),
+        'readable', has_table_privilege(oid, 'SELECT') AND has_schema_privilege(relnamespace, 'USAGE')) AS facts
+    FROM pg_class WHERE oid IN (SELECT $1 UNION SELECT conrelid FROM foreign_keys UNION SELECT confrelid FROM foreign_keys)
+)
+SELECT json_build_object(
+    'relation', (SELECT facts FROM relations WHERE oid = $1),
+    'has_rules', c.relhasrules,
+    'has_triggers', EXISTS (TABLE triggers),
+    'has_before_triggers', EXISTS (SELECT FROM triggers WHERE tgtype & 2 <> 0),
+    'has_exclusions', EXISTS (SELECT FROM pg_constraint WHERE conrelid IN (TABLE family) AND contype = 'x'),
+    'columns', ARRAY(
+        SELECT json_build_object(
+            'name', a.attname,
+            'sql_type', format_type(base.type, base.modifier),
+            'bare_type', format_type(base.type, -1),
+            'domain', CASE WHEN domain.checks IS NOT NULL THEN format_type(a.atttypid, a.atttypmod) END,
+            'domain_checks', coalesce(domain.checks, ''),
+            'base', base.facts,
+            'element', (SELECT facts FROM bases WHERE attnum = a.attnum AND in_array),
+            'collation', (SELECT sql FROM collations WHERE oid = a.attcollation),
+            'not_null', a.attnotnull OR EXISTS (
+                SELECT FROM layers l JOIN pg_type ON oid = l.type WHERE l.attnum = a.attnum AND typnotnull AND NOT in_array),
+            'readable', has_column_privilege($1, a.attnum, 'SELECT'),
+            'always_identity', a.attidentity = 'a',
+            'sequence', coalesce(
+                pg_get_serial_sequence($1::regclass::text, a.attname),
+                (SELECT refobjid::regclass::text FROM pg_depend JOIN pg_sequence ON seqrelid = refobjid
+                 WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid LIMIT 1)),
+            'computed', CASE WHEN a.attgenerated <> '' THEN json_build_object(
+                'sql', pg_get_expr(d.adbin, $1),
+                'columns', ARRAY(SELECT attname FROM names WHERE d.adbin::text LIKE '%:varattno ' || attnum || ' %')) END,
+            'default', CASE
+                WHEN a.attidentity <> '' THEN to_json('varying'::text)
+                WHEN a.attgenerated <> '' OR tree IS NULL THEN NULL
+                -- A default is constant if it calls immutable functions only.
+                WHEN tree::text ~ 'SQLVALUEFUNCTION|COERCEVIAIO' OR EXISTS (
+                    SELECT FROM regexp_matches(tree::text, ':(?:op)?funcid (\d+)', 'g') call
+                    JOIN pg_proc p ON p.oid = call[1]::oid WHERE provolatile <> 'i') THEN to_json('varying'::text)
+                ELSE json_build_object('constant', pg_get_expr(tree, $1)) END)
+        FROM pg_attribute a
+        JOIN pg_type t ON t.oid = a.atttypid
+        JOIN bases base ON base.attnum = a.attnum AND NOT base.in_array
+        LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum),
+        LATERAL (SELECT coalesce(d.adbin, t.typdefaultbin) AS tree) own_or_domains,
+        LATERAL (SELECT string_agg(pg_get_expr(conbin, 0, true), ' AND ') AS checks
+                 FROM layers l JOIN pg_constraint ON contypid = l.type AND contype = 'c' WHERE l.attnum = a.attnum) domain
+        WHERE a.attrelid = $1 ORDER BY a.attnum),
+    'indexes', ARRAY(
+        SELECT json_build_object(
+            'names', ARRAY(SELECT relname FROM pg_class
+                           WHERE oid IN (SELECT i.indexrelid UNION SELECT relid::oid FROM pg_partition_tree(i.indexrelid))),
+            'primary', i.indisprimary,
+            'nulls_equal', coalesce((to_jsonb(i) -> 'indnullsnotdistinct')::boolean, false),
+            'columns', ARRAY(
+                SELECT attname FROM names
+                WHERE attnum = ANY ((i.indkey::int2[])[:i.indnkeyatts - 1]) OR i.indexprs::text LIKE '%:varattno ' || attnum || ' %'
+                ORDER BY array_position(i.indkey::int2[], attnum), attnum),
+            'condition', CASE WHEN i.indpred IS NOT NULL THEN json_build_object(
+                'sql', pg_get_expr(i.indpred, $1),
+                'columns', ARRAY(SELECT attname FROM names WHERE i.indpred::text LIKE '%:varattno ' || attnum || ' %')) END,
+            'parts', ARRAY(
+                SELECT json_build_object(
+                    'sql', pg_get_indexdef(i.indexrelid, n + 1, false),
+                    'column', (SELECT attname FROM names WHERE attnum = i.indkey[n]),
+                    'type_name', t.typname,
+                    'collation', l.sql,
+                    'deterministic', coalesce(l.collisdeterministic, true),
+                    'equals', format('OPERATOR(%s.%s)', o.oprnamespace::regnamespace, o.oprname))
+                FROM generate_series(0, i.indnkeyatts - 1) n
+                JOIN pg_opclass class ON class.oid = i.indclass[n]
+                JOIN pg_type t ON t.oid = class.opcintype
+                JOIN pg_amop ON (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (opcfamily, opcintype, opcintype, 3)
+                JOIN pg_operator o ON o.oid = amopopr
+                LEFT JOIN collations l ON l.oid = i.indcollation[n]
+                ORDER BY n))
+        FROM pg_index i WHERE i.indrelid = $1 AND i.indisunique AND i.indisvalid
+        ORDER BY NOT i.indisprimary, i.indexrelid),
+    'checks', ARRAY(
+        SELECT json_build_object(
+            'name', conname,
+            'sql', pg_get_expr(conbin, $1, true),
+            'columns', ARRAY(SELECT attname FROM names WHERE attnum = ANY (conkey) ORDER BY attnum))
+        FROM pg_constraint WHERE conrelid = $1 AND contype = 'c' ORDER BY conname),
+    'partitioning', (
+        SELECT json_build_object(
+            'sql', coalesce(string_agg('(' || coalesce(pg_get_partition_constraintdef(relid), 'true') || ')', ' OR '), 'false'),
+            'columns', ARRAY(
+                SELECT DISTINCT attname FROM pg_partitioned_table JOIN pg_attribute ON attrelid = partrelid
+                WHERE partrelid IN (TABLE family UNION SELECT relid::oid FROM pg_partition_ancestors($1))
+                  AND (attnum = ANY (partattrs::int2[]) OR partexprs::text LIKE '%:varattno ' || attnum || ' %')))
+        FROM pg_partition_tree($1) WHERE isleaf HAVING (c.relkind = 'p' OR c.relispartition) AND count(*) <= 500),
+    'foreign_keys', ARRAY(
+        SELECT json_build_object('name', conname, 'other', facts, 'cascades', cascades,
+                                 'columns', columns, 'other_columns', referred)
+        FROM foreign_keys JOIN relations ON oid = confrelid WHERE conrelid = $1 ORDER BY conname),
+    'referrers', ARRAY(
+        SELECT json_build_object('name', conname, 'other', facts, 'cascades', cascades,
+                                 'columns', referred, 'other_columns', columns)
+        FROM foreign_keys JOIN relations ON oid = conrelid WHERE conrelid <> $1 OR confrelid = $1 ORDER BY conname))
+FROM pg_class c WHERE c.oid = $1

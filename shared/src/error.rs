@@ -1,0 +1,76 @@
+//! What went wrong, in words for a user, and whether it will pass.
+
+use sqlx::postgres::PgDatabaseError;
+
+use crate::store::StoreError;
+
+/// A request that cannot be met as it stands. Any other error is rowlift's or its services' trouble.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("{0}")]
+    NotFound(String),
+    /// The import's status forbids it.
+    #[error("{0}")]
+    Conflict(String),
+    /// The file, the options, the table and the configuration do not fit together.
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    Expired(String),
+}
+
+/// Returns a [`Refusal::Invalid`] with a formatted message.
+#[macro_export]
+macro_rules! refuse {
+    ($($message:tt)*) => {
+        return Err($crate::error::Refusal::Invalid(format!($($message)*)).into())
+    };
+}
+
+/// The error and its causes in one line. Of PostgreSQL's report only the message is used, as its detail can
+/// quote stored rows.
+pub fn describe(error: &anyhow::Error) -> String {
+    let mut parts: Vec<String> = Vec::new();
+    for cause in error.chain() {
+        if let Some(sqlx::Error::Database(refusal)) = cause.downcast_ref() {
+            parts.push(refusal.message().to_owned());
+            break;
+        }
+        let part = cause.to_string();
+        if !parts.last().is_some_and(|last| last.contains(&part)) {
+            parts.push(part);
+        }
+    }
+    parts.join(": ")
+}
+
+pub fn from_postgres(error: &anyhow::Error) -> Option<&PgDatabaseError> {
+    error.downcast_ref::<sqlx::Error>()?.as_database_error()?.try_downcast_ref()
+}
+
+/// PostgreSQL or the file store cannot be reached for now.
+pub fn is_outage(error: &anyhow::Error) -> bool {
+    if let Some(refusal) = from_postgres(error) {
+        // Connection trouble, too many connections, a shutdown, a session timed out, a primary turned replica.
+        return ["08", "53300", "57P", "25P03", "25006"].iter().any(|code| refusal.code().starts_with(code));
+    }
+    matches!(error.downcast_ref(), Some(sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::PoolTimedOut))
+        || matches!(error.downcast_ref(), Some(StoreError::Unreachable { .. }))
+}
+
+/// Another session was in the way: a lock time-out, a deadlock or a serialisation failure.
+pub fn is_contention(error: &anyhow::Error) -> bool {
+    from_postgres(error).is_some_and(|refusal| matches!(refusal.code(), "55P03" | "40P01" | "40001"))
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub fn listed<S: AsRef<str>>(items: impl IntoIterator<Item = S>) -> String {
+    let mut items: Vec<String> = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
+    let last = items.pop().unwrap_or_default();
+    if items.is_empty() { last } else { format!("{} and {last}", items.join(", ")) }
+}
+
+/// `; did you mean x?`, or nothing.
+pub fn did_you_mean<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
+    rowlift_rows::names::closest(name, candidates).map(|near| format!("; did you mean {near}?")).unwrap_or_default()
+}

@@ -1,0 +1,206 @@
+//! What a user can ask of an import. These only change its status: [`super::admission::dispatch`] then hands it to
+//! the workers, or the caller works on it itself.
+
+use anyhow::Result;
+use rowlift_rows::names::fold;
+use serde_json::Value;
+use sqlx::types::Json;
+use uuid::Uuid;
+
+use super::ending::{self, Ending};
+use super::plan::Work;
+use super::reading::{Depth, Opened};
+use super::status::{Event, Status};
+use super::{Import, Request};
+use crate::db::Tx;
+use crate::error::Refusal;
+use crate::options::Options;
+use crate::{App, catalog, refuse};
+
+/// Refuses options that the request's way in does not allow.
+pub fn vet_options(request: &Request) -> Result<()> {
+    if serde_json::to_string(&request.options)?.replace("\\\\", "").contains("\\u0000") {
+        refuse!("an option holds a NUL character, which PostgreSQL cannot store");
+    }
+    if request.restricted { vet_for_http(request) } else { Ok(()) }
+}
+
+pub(super) fn vet_for_http(Request { target, options, .. }: &Request) -> Result<()> {
+    let presets = target.presets.given()?;
+    for (name, value) in options.given()? {
+        let overrides = match (presets.get(&name), &value) {
+            (Some(Value::Object(preset)), Value::Object(own)) => {
+                own.iter().any(|(entry, own)| preset.get(entry).is_some_and(|preset| preset != own))
+            }
+            (Some(preset), own) => preset != own && name != "check",
+            (None, _) => name == "key" || name == "create",
+        };
+        if overrides {
+            refuse!("the option {name} is decided by the target {} and cannot be given here", target.name);
+        }
+    }
+    let lines = target.lines.iter().flat_map(|lines| &lines.fields);
+    let asked: Vec<String> =
+        target.fields.iter().chain(lines).filter(|(_, field)| field.ask).map(|(name, _)| fold(name)).collect();
+    for name in options.set.keys().filter(|name| !target.presets.set.contains_key(*name)) {
+        let is_preset = target.presets.set.keys().any(|preset| fold(preset) == fold(name));
+        if is_preset || !asked.contains(&fold(name.strip_prefix("lines.").unwrap_or(name))) {
+            refuse!("{name} cannot be set: it is not a field that the target {} asks for", target.name);
+        }
+    }
+    Ok(())
+}
+
+/// Tests that the file's header, the options and the table fit together, as the plan will.
+pub async fn verify(app: &App, import: &Import) -> Result<()> {
+    if import.request.options_with_presets()?.create == Some(true) {
+        let mut tx = app.db.begin().await?;
+        let exists = catalog::exists(&mut tx, &import.request.target.table).await?;
+        tx.commit().await?;
+        if !exists {
+            return Ok(());
+        }
+    }
+    Opened::new(app, import, Depth::Peek).await?.recipe(app, import).await.map(drop)
+}
+
+/// Replaces the user's options, the mapping among them, if they fit the file and the table.
+pub async fn configure(app: &App, id: Uuid, options: Options) -> Result<()> {
+    let mut import = Import::get(app, id).await?;
+    import.after(Event::Map)?;
+    import.request.options = options;
+    vet_options(&import.request)?;
+    verify(app, &import).await?;
+    let mut tx = app.db.begin().await?;
+    let status = Import::lock(&mut tx, id).await?.after(Event::Map)?;
+    if has_chunks(&mut tx, id).await? {
+        return Err(conflict(format!("import {id} has written rows, so its mapping cannot change")));
+    }
+    let update = "UPDATE rowlift.imports SET status = $2, request = $3, plan = NULL, work = NULL, totals = NULL,
+        error = NULL, question = NULL, halted = false, halt_lifted = false, ended_at = NULL WHERE id = $1";
+    sqlx::query(update).bind(id).bind(status.to_string()).bind(Json(&import.request)).execute(&mut *tx).await?;
+    tx.commit().await
+}
+
+pub async fn check(app: &App, id: Uuid) -> Result<()> {
+    launch(app, id, Event::Check).await
+}
+
+pub async fn start(app: &App, id: Uuid) -> Result<()> {
+    launch(app, id, Event::Start).await
+}
+
+/// Checks the import if its options say `check`, and otherwise starts it.
+pub async fn start_as_asked(app: &App, import: &Import) -> Result<()> {
+    let is_check = import.request.options_with_presets()?.is_check();
+    launch(app, import.id, if is_check { Event::Check } else { Event::Start }).await
+}
+
+async fn launch(app: &App, id: Uuid, event: Event) -> Result<()> {
+    let mut tx = app.db.begin().await?;
+    let mut import = Import::lock(&mut tx, id).await?;
+    let status = import.after(event)?;
+    if import.file.is_none() {
+        return Err(conflict("the file has not been uploaded and confirmed yet".into()));
+    }
+    import.request.options.check = Some(event == Event::Check);
+    let update = "UPDATE rowlift.imports SET request = $2, plan = NULL, work = NULL, started_at = now() WHERE id = $1";
+    sqlx::query(update).bind(id).bind(Json(&import.request)).execute(&mut *tx).await?;
+    begin_run(tx, &import, status).await
+}
+
+/// Once this has returned, no more rows are written.
+pub async fn cancel(app: &App, id: Uuid) -> Result<()> {
+    // An import that has nothing left to do is complete, however recently.
+    ending::settle(app, id).await?;
+    ending::end(app, id, None, Ending::Cancelled).await?;
+    Ok(())
+}
+
+/// Continues a cancelled or failed import, and lifts its halt.
+pub async fn resume(app: &App, id: Uuid, force: bool) -> Result<()> {
+    let mut tx = app.db.begin().await?;
+    let import = Import::lock(&mut tx, id).await?;
+    let mut status = import.after(Event::Resume)?;
+    if import.run == 0 {
+        return Err(conflict(format!("import {id} never started; map it and start it")));
+    }
+    if import.request.target.has_secrets() && !import.holds_secrets {
+        let reason = format!("import {id} has expired: its file held secrets and was deleted; import it again");
+        return Err(Refusal::Expired(reason).into());
+    }
+    let undone = sqlx::query_scalar("SELECT EXISTS (SELECT FROM rowlift.undone_chunks WHERE import_id = $1)").bind(id);
+    if undone.fetch_one(&mut *tx).await? {
+        return Err(conflict(format!(
+            "import {id} is partly undone; finish that with undo, and import the file again"
+        )));
+    }
+    if import.request.options.is_check() {
+        status = Status::Checking;
+    } else if !force && let Some(later) = later_writer(&mut tx, &import).await? {
+        return Err(conflict(format!(
+            "a later import ({later}) has written to the table, and resuming may overwrite its rows; \
+             to do so all the same, add --force"
+        )));
+    }
+    if has_chunks(&mut tx, id).await? {
+        let mut work = Work::read(&mut tx, id).await?;
+        work.recipe.refresh(&mut tx).await?;
+        let update = sqlx::query("UPDATE rowlift.imports SET work = $2 WHERE id = $1");
+        update.bind(id).bind(Json(work)).execute(&mut *tx).await?;
+    } else {
+        // With nothing written, a new plan sees the table as it is now.
+        let update = sqlx::query("UPDATE rowlift.imports SET plan = NULL, work = NULL WHERE id = $1");
+        update.bind(id).execute(&mut *tx).await?;
+    }
+    begin_run(tx, &import, status).await
+}
+
+/// Queues the undo. Asked again while it is under way, this changes nothing.
+pub async fn undo(app: &App, id: Uuid) -> Result<()> {
+    let mut tx = app.db.begin().await?;
+    let import = Import::lock(&mut tx, id).await?;
+    let status = may_undo(&import)?;
+    if import.status == status {
+        return tx.commit().await;
+    }
+    sqlx::query("UPDATE rowlift.imports SET undo_from = status WHERE id = $1").bind(id).execute(&mut *tx).await?;
+    begin_run(tx, &import, status).await
+}
+
+pub fn may_undo(import: &Import) -> Result<Status> {
+    if import.request.options.is_check() && import.status != Status::Undone {
+        return Err(conflict(format!("import {} was only a check, so there is nothing to undo", import.id)));
+    }
+    Ok(import.after(Event::Undo)?)
+}
+
+async fn begin_run(mut tx: Tx, import: &Import, status: Status) -> Result<()> {
+    // A check writes nothing, so it waits for no turn.
+    let update = "WITH troubles AS (DELETE FROM rowlift.troubles WHERE import_id = $1),
+            leases AS (DELETE FROM rowlift.leases WHERE import_id = $1)
+        UPDATE rowlift.imports SET status = $2, run = run + 1, turn = nextval('rowlift.turns'), admitted = $2 = 'checking',
+            totals = CASE WHEN $2 = 'undoing' THEN totals END, halt_lifted = halt_lifted OR halted, halted = false,
+            error = NULL, question = NULL, dispatched_at = NULL, ended_at = NULL
+        WHERE id = $1";
+    sqlx::query(update).bind(import.id).bind(status.to_string()).execute(&mut *tx).await?;
+    tx.commit().await
+}
+
+async fn has_chunks(tx: &mut Tx, id: Uuid) -> Result<bool> {
+    let query = sqlx::query_scalar("SELECT EXISTS (SELECT FROM rowlift.finished_chunks WHERE import_id = $1)");
+    Ok(query.bind(id).fetch_one(&mut **tx).await?)
+}
+
+/// One that is still under way counts too: it would write before the resumed import does.
+async fn later_writer(tx: &mut Tx, import: &Import) -> Result<Option<Uuid>> {
+    let query = "SELECT id FROM rowlift.imports i WHERE turn_table = $1 AND turn > $2 AND status <> 'undone'
+        AND (status IN ('queued', 'processing')
+             OR EXISTS (SELECT FROM rowlift.finished_chunks WHERE import_id = i.id AND created + updated > 0))
+        ORDER BY turn DESC LIMIT 1";
+    Ok(sqlx::query_scalar(query).bind(&import.turn_table).bind(import.turn).fetch_optional(&mut **tx).await?)
+}
+
+fn conflict(reason: String) -> anyhow::Error {
+    Refusal::Conflict(reason).into()
+}

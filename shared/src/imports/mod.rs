@@ -1,0 +1,174 @@
+//! The life of an import. The command line, the API, the dashboard, the workers and the scheduler all call these
+//! functions, and PostgreSQL holds all of the state.
+//!
+//! [`upload`] → [`control::configure`] → [`control::start`] → [`admission`] → a worker's plan and chunks →
+//! [`ending`] → [`expiry`], with [`recovery`] for whatever gets lost on the way.
+
+pub mod admission;
+pub mod control;
+pub mod ending;
+pub mod expiry;
+pub mod figures;
+pub mod plan;
+pub mod reading;
+pub mod recovery;
+pub mod rejected;
+pub mod status;
+pub mod summary;
+pub mod upload;
+
+use anyhow::Result;
+use chrono::{DateTime, Utc};
+use rowlift_rows::convert::Ambiguity;
+use serde::{Deserialize, Serialize};
+use sqlx::AssertSqlSafe;
+use uuid::Uuid;
+
+use self::figures::Totals;
+use self::plan::Plan;
+use self::status::{Event, Status};
+use crate::App;
+use crate::db::Tx;
+use crate::error::Refusal;
+use crate::options::Options;
+use crate::store::Fingerprint;
+use crate::target::Target;
+
+/// The uploaded file's name in the store.
+pub const SOURCE: &str = "source";
+
+/// What was asked for. It holds the whole target, so that a worker needs no `rowlift.toml`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub target: Target,
+    /// The user's own.
+    pub options: Options,
+    /// It came over HTTP, where only what the target names can be reached.
+    pub restricted: bool,
+}
+
+/// A row of `rowlift.imports`.
+#[derive(Clone, Debug, sqlx::FromRow)]
+pub struct Import {
+    pub id: Uuid,
+    pub lock_id: i32,
+    #[sqlx(try_from = "String")]
+    pub status: Status,
+    pub turn_table: String,
+    pub user_name: Option<String>,
+    pub file_name: String,
+    #[sqlx(json(nullable))]
+    pub file: Option<Fingerprint>,
+    pub store: String,
+    pub holds_secrets: bool,
+    #[sqlx(json)]
+    pub request: Request,
+    pub run: i32,
+    pub turn: Option<i64>,
+    pub admitted: bool,
+    pub waits_on: Option<Uuid>,
+    pub waiting_for: Option<String>,
+    #[sqlx(json(nullable))]
+    pub plan: Option<Plan>,
+    #[sqlx(json(nullable))]
+    pub totals: Option<Totals>,
+    pub error: Option<String>,
+    #[sqlx(json(nullable))]
+    pub question: Option<Ambiguity>,
+    pub halted: bool,
+    pub halt_lifted: bool,
+    pub undo_from: Option<String>,
+    pub created_at: DateTime<Utc>,
+    pub started_at: Option<DateTime<Utc>>,
+    pub ended_at: Option<DateTime<Utc>>,
+    pub expired_at: Option<DateTime<Utc>>,
+}
+
+impl Request {
+    /// The user's options, and the target's presets where these give none.
+    pub fn options_with_presets(&self) -> Result<Options> {
+        self.options.or(&self.target.presets)
+    }
+}
+
+impl Import {
+    /// The select list of an `Import`. It leaves out `work`, which is large.
+    pub const COLUMNS: &str = "id, lock_id, status, turn_table, user_name, file_name, file, store, holds_secrets,
+        request, run, turn, admitted, waits_on, waiting_for, plan, totals, error, question, halted, halt_lifted,
+        undo_from, created_at, started_at, ended_at, expired_at";
+
+    pub async fn get(app: &App, id: Uuid) -> Result<Import> {
+        let mut tx = app.db.begin().await?;
+        let import = Import::read(&mut tx, id).await;
+        tx.commit().await?;
+        import
+    }
+
+    pub async fn read(tx: &mut Tx, id: Uuid) -> Result<Import> {
+        Import::select(tx, id, "").await
+    }
+
+    /// Reads it, and holds off every other change to it until the transaction ends.
+    pub async fn lock(tx: &mut Tx, id: Uuid) -> Result<Import> {
+        Import::select(tx, id, "FOR NO KEY UPDATE").await
+    }
+
+    async fn select(tx: &mut Tx, id: Uuid, locking: &str) -> Result<Import> {
+        let query = format!("SELECT {} FROM rowlift.imports WHERE id = '{id}' {locking}", Import::COLUMNS);
+        let row = sqlx::raw_sql(AssertSqlSafe(query)).fetch_all(&mut **tx).await?.pop();
+        let row = row.ok_or_else(|| Refusal::NotFound(format!("there is no import {id}")))?;
+        Ok(sqlx::FromRow::from_row(&row)?)
+    }
+
+    /// The status that `event` leads to, or the refusal to give.
+    pub fn after(&self, event: Event) -> Result<Status, Refusal> {
+        let id = self.id;
+        match self.status.after(event) {
+            None if self.status == Status::Undone => Err(Refusal::Conflict(format!("import {id} is already undone"))),
+            None => Err(Refusal::Conflict(format!("cannot {event} import {id}: its status is {}", self.status))),
+            Some(status) => self.require_files().map(|()| status),
+        }
+    }
+
+    pub fn require_files(&self) -> Result<(), Refusal> {
+        let Some(time) = self.expired_at else { return Ok(()) };
+        Err(Refusal::Expired(format!(
+            "import {} has expired: its file, rejects and undo record were deleted on {}",
+            self.id,
+            time.format("%Y-%m-%d")
+        )))
+    }
+
+    /// Whether this process looks in the place where the import's files were put. If it does not, a missing file
+    /// says nothing about the import.
+    pub async fn is_within_reach(&self, app: &App) -> bool {
+        self.store == app.store.label() || app.store.has_folder_of(self.id).await
+    }
+
+    pub async fn require_reach(&self, app: &App) -> Result<(), Refusal> {
+        if self.is_within_reach(app).await {
+            return Ok(());
+        }
+        Err(Refusal::Conflict(format!(
+            "cannot reach the files of import {}: they are in {}, and ROWLIFT_FILES here is {}",
+            self.id,
+            self.store,
+            app.store.label()
+        )))
+    }
+}
+
+/// The import that `text` names: a whole id, or a start that only one has.
+pub async fn find_id(app: &App, text: &str) -> Result<Uuid> {
+    if let Ok(id) = text.parse() {
+        return Ok(id);
+    }
+    let mut tx = app.db.begin().await?;
+    let query = sqlx::query_scalar("SELECT id FROM rowlift.imports WHERE starts_with(id::text, lower($1)) LIMIT 2");
+    let ids: Vec<Uuid> = query.bind(text).fetch_all(&mut *tx).await?;
+    tx.commit().await?;
+    match ids[..] {
+        [id] if text.len() >= 4 => Ok(id),
+        _ => Err(Refusal::NotFound(format!("there is no import {text}; `rowlift list` shows the recent ones")).into()),
+    }
+}

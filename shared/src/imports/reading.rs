@@ -1,0 +1,157 @@
+//! Opens an import's file against its target: the first step of a preview, of a mapping and of the plan.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::Result;
+use chrono::Utc;
+use rowlift_rows::names::fold;
+use rowlift_rows::source::{self, ReadError, ReadOptions, Source};
+
+use super::{Import, SOURCE};
+use crate::App;
+use crate::destination::Destination;
+use crate::error::Refusal;
+use crate::options::Options;
+use crate::recipe::mapping::{Mapping, known_names};
+use crate::recipe::{self, Occurrence, Recipe};
+use crate::store::LocalFile;
+
+/// An import's file, and how to read it.
+#[derive(Clone)]
+pub struct Reader {
+    pub file: Arc<LocalFile>,
+    pub options: ReadOptions,
+    /// The folded names that mark the header row.
+    pub known_names: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    /// Quick on any file, but it may miss a member that only late JSON objects have.
+    Peek,
+    Whole,
+}
+
+pub struct Opened {
+    pub reader: Reader,
+    pub source: Source,
+    pub destination: Destination,
+    /// The user's, then the target's presets, then what a rejects file inherits.
+    pub options: Options,
+}
+
+/// The import's file, on this machine's disk.
+pub async fn source_file(app: &App, import: &Import) -> Result<Arc<LocalFile>> {
+    import.require_files()?;
+    import.require_reach(app).await?;
+    if import.file.is_none() {
+        return Err(Refusal::Conflict("the file has not been uploaded and confirmed yet".into()).into());
+    }
+    Ok(app.store.local(import.id, SOURCE).await?.into())
+}
+
+impl Reader {
+    pub fn new(
+        app: &App,
+        import: &Import,
+        file: Arc<LocalFile>,
+        options: &Options,
+        known_names: BTreeSet<String>,
+    ) -> Reader {
+        let options = ReadOptions {
+            delimiter: options.delimiter.map(|delimiter| delimiter.0),
+            encoding: options.encoding.clone(),
+            header_row: options.header_row,
+            sheet: options.sheet.clone(),
+            strip_quotes: import.request.target.strip_quotes,
+            max_bytes: app.config.limits.file_size.as_u64(),
+        };
+        Reader { file, options, known_names }
+    }
+
+    /// Blocks.
+    pub fn open(&self, depth: Depth) -> Result<Source> {
+        let open = if depth == Depth::Peek { source::peek } else { source::open };
+        open(self.file.path(), &self.options, &|header| self.known_names.contains(&fold(header))).map_err(read_error)
+    }
+}
+
+/// A fault in the file's content is a refusal; one of the disk is not.
+pub fn read_error(error: ReadError) -> anyhow::Error {
+    match error {
+        ReadError::Io(cause) => anyhow::Error::from(cause).context("cannot read the stored file"),
+        other => Refusal::Invalid(other.to_string()).into(),
+    }
+}
+
+impl Opened {
+    pub async fn new(app: &App, import: &Import, depth: Depth) -> Result<Opened> {
+        Opened::of_file(app, import, source_file(app, import).await?, depth).await
+    }
+
+    pub async fn of_file(app: &App, import: &Import, file: Arc<LocalFile>, depth: Depth) -> Result<Opened> {
+        let mut tx = app.db.begin().await?;
+        let destination = Destination::load(&mut tx, &import.request.target, import.request.restricted).await?;
+        tx.commit().await?;
+        let mut options = import.request.options_with_presets()?;
+        let reader = Reader::new(app, import, file, &options, known_names(&destination, &options));
+        let opener = reader.clone();
+        let source = tokio::task::spawn_blocking(move || opener.open(depth)).await??;
+        if let Some(earlier) = source.rejects_of().and_then(|id| id.parse().ok()) {
+            match Import::get(app, earlier).await {
+                Ok(earlier) => options = options.or(&inherited(import, &earlier))?,
+                Err(error) if error.is::<Refusal>() => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Opened { reader, source, destination, options })
+    }
+
+    pub fn mapping<'a>(&'a self, import: &Import) -> Result<Mapping<'a>> {
+        Mapping::new(&self.destination, self.source.headers(), &self.options, &import.request.options)
+    }
+
+    /// Takes `&mut self` only because a `Source` cannot be shared between threads.
+    pub async fn recipe(&mut self, app: &App, import: &Import) -> Result<Recipe> {
+        let headers = self.source.headers().to_vec();
+        let mapping = Mapping::new(&self.destination, &headers, &self.options, &import.request.options)?;
+        let occurrence = Occurrence {
+            id: import.id,
+            file: &import.file_name,
+            user: import.user_name.as_deref(),
+            time: import.started_at.unwrap_or_else(Utc::now),
+        };
+        let mut tx = app.db.begin().await?;
+        let recipe = recipe::build(&mut tx, &self.destination, &mapping, self.options.clone(), &occurrence).await;
+        tx.rollback().await?;
+        recipe
+    }
+}
+
+/// What a rejects file takes over from the import that it came from.
+fn inherited(import: &Import, earlier: &Import) -> Options {
+    let is_own = earlier.user_name == import.user_name
+        && earlier.request.target.name == import.request.target.name
+        // Options given on the command line may go beyond what HTTP allows.
+        && (!import.request.restricted || super::control::vet_for_http(&earlier.request).is_ok());
+    let Some(plan) = earlier.plan.as_ref().filter(|_| is_own) else { return Options::default() };
+    let (own, then) = (&import.request.options, plan.options.clone());
+    let keeps_mapping = own.map_only != Some(true);
+    let keeps_readings = own.decimal.is_none() && own.date_order.is_none();
+    Options {
+        map: if keeps_mapping { then.map } else { Default::default() },
+        map_only: then.map_only.filter(|_| own.map.is_empty()),
+        readings: if keeps_readings { then.readings } else { Default::default() },
+        key: then.key,
+        set: then.set,
+        mode: then.mode,
+        blank: then.blank,
+        decimal: then.decimal,
+        date_order: then.date_order,
+        timezone: then.timezone,
+        null: then.null,
+        replace: then.replace,
+        ..Options::default()
+    }
+}

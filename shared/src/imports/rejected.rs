@@ -1,0 +1,220 @@
+//! An import's rejected rows, with their cells. Only the row numbers and reasons are kept; the cells are read again
+//! from the file, so a clean import pays nothing for them.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::ops::ControlFlow;
+
+use anyhow::Result;
+use rowlift_rows::problem::Reject;
+use rowlift_rows::rejects_file::{self, cells_of};
+use rowlift_rows::sort::Sorter;
+use rowlift_rows::source::{Record, Source};
+use serde::de::DeserializeOwned;
+use xxhash_rust::xxh3::Xxh3;
+
+use super::Import;
+use super::plan::Layout;
+use super::reading::{Depth, Reader, read_error, source_file};
+use crate::error::Refusal;
+use crate::store::{Fingerprint, LocalFile};
+use crate::{App, stored};
+
+/// The name in the store of the rejected rows of a file that held secrets.
+pub(super) const SAVED: &str = "rejected";
+
+const SORT_BYTES: usize = 16 << 20;
+
+/// The rejected rows, in file order. Reading them blocks.
+pub struct Rejected {
+    pub headers: Vec<String>,
+    rows: Rows,
+}
+
+enum Rows {
+    None,
+    Saved(RecordFile),
+    Joined(Box<Join>),
+}
+
+struct Join {
+    rejects: rowlift_rows::sort::Sorted,
+    source: Source,
+    record: Record,
+    layout: Layout,
+    _file: Reader,
+}
+
+impl Rejected {
+    pub async fn open(app: &App, import: &Import) -> Result<Rejected> {
+        import.require_files()?;
+        import.require_reach(app).await?;
+        let Some(plan) = import.plan.clone() else {
+            if import.status.is_under_way() {
+                return Err(Refusal::Conflict(format!("import {} has not read its file yet", import.id)).into());
+            }
+            return Ok(Rejected { headers: Vec::new(), rows: Rows::None });
+        };
+        if import.request.target.has_secrets() && !import.holds_secrets {
+            let mut saved = RecordFile::open(app.store.local(import.id, SAVED).await?)?;
+            return Ok(Rejected { headers: saved.read()?.unwrap_or_default(), rows: Rows::Saved(saved) });
+        }
+        let mut sorter = of_chunks(app, import).await?;
+        let planned = match &plan.rejects {
+            Some(file) => Some((app.store.local(import.id, &file.name).await?, file.fingerprint)),
+            None => None,
+        };
+        let file = source_file(app, import).await?;
+        let mut reader = Reader::new(app, import, file, &plan.options, plan.layout.known_names.clone());
+        reader.options.max_bytes = plan.layout.max_bytes;
+        let fingerprint = import.file;
+        tokio::task::spawn_blocking(move || {
+            if let Some((file, fingerprint)) = planned {
+                file.verify(fingerprint)?;
+                let mut file = RecordFile::open(file)?;
+                while let Some(reject) = file.read()? {
+                    push(&mut sorter, &reject)?;
+                }
+            }
+            fingerprint.map(|fingerprint| reader.file.verify(fingerprint)).transpose()?;
+            let source = reader.open(Depth::Whole)?;
+            let headers = source.headers().to_vec();
+            let join = Join {
+                rejects: sorter.finish()?,
+                source,
+                record: Record::default(),
+                layout: plan.layout,
+                _file: reader,
+            };
+            Ok(Rejected { headers, rows: Rows::Joined(join.into()) })
+        })
+        .await?
+    }
+
+    /// Calls `visit` with each reject and its row's cells, until it breaks.
+    pub fn visit(mut self, mut visit: impl FnMut(Reject, Vec<String>) -> Result<ControlFlow<()>>) -> Result<()> {
+        loop {
+            let next = match &mut self.rows {
+                Rows::None => None,
+                Rows::Saved(file) => file.read()?,
+                Rows::Joined(join) => join.next()?,
+            };
+            let Some((reject, cells)) = next else { return Ok(()) };
+            if visit(reject, cells)?.is_break() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Writes the rejects file.
+    pub fn write_csv(self, import: &Import, out: impl Write) -> Result<()> {
+        let mut writer = rejects_file::Writer::new(out, &import.id.to_string(), &self.headers)?;
+        self.visit(|reject, cells| Ok(ControlFlow::Continue(writer.write(&reject, &cells)?)))?;
+        Ok(writer.finish()?.flush()?)
+    }
+}
+
+impl Join {
+    fn next(&mut self) -> Result<Option<(Reject, Vec<String>)>> {
+        let Some((_, reject)) = self.rejects.advance()? else { return Ok(None) };
+        let reject: Reject = stored::decode(reject)?;
+        while self.record.row < reject.row {
+            anyhow::ensure!(
+                self.source.read(&mut self.record).map_err(read_error)?,
+                "the file lacks row {}",
+                reject.row
+            );
+        }
+        let mut cells = cells_of(&self.record, &self.layout.readings);
+        if let Some(visible) = &self.layout.visible {
+            // In a row whose cells have shifted, any of them may be the secret.
+            let is_whole = reject.problems.iter().all(|problem| problem.column.is_some())
+                || self.record.len() == self.source.headers().len() && self.record.fault().is_none();
+            let hidden = cells.iter_mut().enumerate().filter(|(position, _)| !is_whole || !visible.contains(position));
+            hidden.for_each(|(_, cell)| cell.clear());
+        }
+        Ok(Some((reject, cells)))
+    }
+}
+
+/// Adds a reject to a sorter that gives them back in file order.
+pub fn push(sorter: &mut Sorter, reject: &Reject) -> Result<()> {
+    Ok(sorter.push(&reject.row.to_be_bytes(), &[&stored::encode(reject)?])?)
+}
+
+async fn of_chunks(app: &App, import: &Import) -> Result<Sorter> {
+    let query = "SELECT chunk, rejects FROM rowlift.finished_chunks
+        WHERE import_id = $1 AND chunk > $2 AND rejects IS NOT NULL ORDER BY chunk LIMIT 50";
+    let (mut sorter, mut last) = (Sorter::new(SORT_BYTES), -1);
+    let mut tx = app.db.begin().await?;
+    loop {
+        let page: Vec<(i32, Vec<u8>)> = sqlx::query_as(query).bind(import.id).bind(last).fetch_all(&mut *tx).await?;
+        if page.is_empty() {
+            tx.commit().await?;
+            return Ok(sorter);
+        }
+        for (chunk, rejects) in page {
+            stored::decode::<Vec<Reject>>(&rejects)?.iter().try_for_each(|reject| push(&mut sorter, reject))?;
+            last = chunk;
+        }
+    }
+}
+
+/// Keeps the rejected rows in the store, so that the file itself can go.
+pub(super) async fn save(app: &App, import: &Import) -> Result<()> {
+    let rejected = Rejected::open(app, import).await?;
+    let mut staged = app.store.stage(import.id)?;
+    let staged = tokio::task::spawn_blocking(move || -> Result<_> {
+        let mut out = RecordWriter::new(&mut staged);
+        out.write(&stored::encode(&rejected.headers)?)?;
+        rejected.visit(|reject, cells| Ok(ControlFlow::Continue(out.write(&stored::encode(&(reject, cells))?)?)))?;
+        Ok(staged)
+    });
+    Ok(app.store.keep(staged.await??, import.id, SAVED).await?)
+}
+
+/// Writes a file of records: each one's length, then its stored form.
+pub struct RecordWriter<W> {
+    out: W,
+    bytes: u64,
+    checksum: Xxh3,
+}
+
+impl<W: Write> RecordWriter<W> {
+    pub fn new(out: W) -> Self {
+        RecordWriter { out, bytes: 0, checksum: Xxh3::new() }
+    }
+
+    pub fn write(&mut self, record: &[u8]) -> io::Result<()> {
+        for piece in [&(record.len() as u32).to_le_bytes(), record] {
+            self.out.write_all(piece)?;
+            self.checksum.update(piece);
+            self.bytes += piece.len() as u64;
+        }
+        Ok(())
+    }
+
+    pub fn fingerprint(self) -> Fingerprint {
+        Fingerprint { bytes: self.bytes, checksum: self.checksum.digest() }
+    }
+}
+
+struct RecordFile {
+    reader: BufReader<std::fs::File>,
+    _file: LocalFile,
+}
+
+impl RecordFile {
+    fn open(file: LocalFile) -> io::Result<RecordFile> {
+        Ok(RecordFile { reader: BufReader::new(std::fs::File::open(file.path())?), _file: file })
+    }
+
+    fn read<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
+        if self.reader.fill_buf()?.is_empty() {
+            return Ok(None);
+        }
+        let (mut length, mut bytes) = ([0; 4], Vec::new());
+        self.reader.read_exact(&mut length)?;
+        (&mut self.reader).take(u32::from_le_bytes(length).into()).read_to_end(&mut bytes)?;
+        stored::decode(&bytes).map(Some)
+    }
+}

@@ -1,0 +1,146 @@
+//! Takes a file in and makes an import of it, with the status `uploaded`.
+
+use anyhow::Result;
+use sqlx::types::Json;
+use tokio::io::AsyncRead;
+use uuid::Uuid;
+
+use super::{Import, Request, SOURCE, control, expiry};
+use crate::catalog::{self, Table};
+use crate::error::{Refusal, did_you_mean};
+use crate::store::{Fingerprint, StoreError};
+use crate::{App, refuse};
+
+pub struct Upload {
+    pub request: Request,
+    pub user: Option<String>,
+    /// For people to read. Nothing is stored under it.
+    pub file_name: String,
+    /// A user's second upload with the same key is answered with the first.
+    pub idempotency_key: Option<String>,
+}
+
+pub enum Received {
+    New(Import),
+    /// The import that this idempotency key made before.
+    Repeated(Import),
+}
+
+impl Received {
+    pub fn import(&self) -> &Import {
+        let (Received::New(import) | Received::Repeated(import)) = self;
+        import
+    }
+}
+
+/// Streams `file` into the store. A failure leaves nothing behind.
+pub async fn receive(app: &App, upload: &Upload, file: impl AsyncRead + Send + Unpin) -> Result<Received> {
+    let turn_table = vet(app, upload).await?;
+    let id = expiry::new_id(app);
+    let fingerprint = app.store.receive(id, SOURCE, file, app.config.limits.file_size.as_u64()).await?;
+    let received = record(app, id, upload, &turn_table, Some(fingerprint)).await;
+    if !matches!(received, Ok(Received::New(_))) {
+        app.store.remove_all(id).await?;
+    }
+    received
+}
+
+/// The first of two steps: an import whose file is yet to be put into the store as [`SOURCE`].
+pub async fn announce(app: &App, upload: &Upload) -> Result<Received> {
+    let turn_table = vet(app, upload).await?;
+    record(app, expiry::new_id(app), upload, &turn_table, None).await
+}
+
+/// The second step. From here on the file must stay as it is, or the import fails.
+pub async fn confirm(app: &App, id: Uuid) -> Result<()> {
+    let import = Import::get(app, id).await?;
+    import.require_files()?;
+    if import.file.is_some() {
+        return Err(Refusal::Conflict(format!("the file of import {id} is already confirmed")).into());
+    }
+    let limit = app.config.limits.file_size.as_u64();
+    match app.store.size(id, SOURCE).await {
+        Err(StoreError::Missing { .. }) => return Err(Refusal::Conflict("no file has been uploaded yet".into()).into()),
+        Ok(size) if size > limit => {
+            app.store.remove_all(id).await?;
+            return Err(StoreError::TooLarge { limit }.into());
+        }
+        other => other?,
+    };
+    let file = app.store.local(id, SOURCE).await?;
+    let fingerprint = tokio::task::spawn_blocking(move || file.fingerprint()).await??;
+    let mut tx = app.db.begin().await?;
+    let update = sqlx::query("UPDATE rowlift.imports SET file = $2 WHERE id = $1 AND file IS NULL");
+    update.bind(id).bind(Json(fingerprint)).execute(&mut *tx).await?;
+    tx.commit().await
+}
+
+/// Forgets an import that never started, and deletes its file.
+pub async fn discard(app: &App, id: Uuid) -> Result<()> {
+    let mut tx = app.db.begin().await?;
+    let deleted =
+        sqlx::query("DELETE FROM rowlift.imports WHERE id = $1 AND run = 0").bind(id).execute(&mut *tx).await?;
+    tx.commit().await?;
+    if deleted.rows_affected() > 0 {
+        app.store.remove_all(id).await?;
+    }
+    Ok(())
+}
+
+/// Refuses what can be refused before a byte is read, and names the table on which the import takes its turn.
+async fn vet(app: &App, upload: &Upload) -> Result<String> {
+    control::vet_options(&upload.request)?;
+    let mut tx = app.db.begin().await?;
+    if let Some(user) = &upload.user {
+        let known = sqlx::query_scalar("SELECT EXISTS (SELECT FROM rowlift.users WHERE name = $1)").bind(user);
+        if !known.fetch_one(&mut *tx).await? {
+            refuse!("there is no user {user}; add one with `rowlift user add`");
+        }
+    }
+    let name = &upload.request.target.table;
+    let creates = upload.request.options_with_presets()?.create == Some(true);
+    let near_target = did_you_mean(name, app.config.targets.keys().map(String::as_str).filter(|other| other != name));
+    let turn_table = match catalog::exists(&mut tx, name).await? {
+        false if creates => catalog::name_for_new(&mut tx, name).await?,
+        false if !near_target.is_empty() && upload.request.target.name == *name => {
+            return Err(Refusal::NotFound(format!("there is no target or table named {name}{near_target}")).into());
+        }
+        _ => Table::root_of(&mut tx, name).await?,
+    };
+    tx.commit().await?;
+    Ok(turn_table)
+}
+
+async fn record(app: &App, id: Uuid, upload: &Upload, turn_table: &str, file: Option<Fingerprint>) -> Result<Received> {
+    let mut tx = app.db.begin().await?;
+    let insert = "INSERT INTO rowlift.imports
+            (id, status, target, turn_table, user_name, idempotency_key, file_name, file, store, holds_secrets, request)
+        VALUES ($1, 'uploaded', $2, $3, $4, $5, $6, $7, $8, $9, $10)
+        ON CONFLICT (user_name, idempotency_key) WHERE idempotency_key IS NOT NULL
+        DO UPDATE SET idempotency_key = excluded.idempotency_key RETURNING id";
+    let recorded: Uuid = sqlx::query_scalar(insert)
+        .bind(id)
+        .bind(&upload.request.target.name)
+        .bind(turn_table)
+        .bind(&upload.user)
+        .bind(&upload.idempotency_key)
+        .bind(&upload.file_name)
+        .bind(file.map(Json))
+        .bind(app.store.label())
+        .bind(upload.request.target.has_secrets())
+        .bind(Json(&upload.request))
+        .fetch_one(&mut *tx)
+        .await?;
+    let import = Import::read(&mut tx, recorded).await?;
+    tx.commit().await?;
+    if recorded == id {
+        return Ok(Received::New(import));
+    }
+    let checksum = |file: Option<Fingerprint>| file.map(|file| file.checksum);
+    if import.request.target.name != upload.request.target.name
+        || file.is_some() && checksum(file) != checksum(import.file)
+    {
+        refuse!("this Idempotency-Key was used for another file or target (import {recorded}); use a new one");
+    }
+    Ok(Received::Repeated(import))
+}

@@ -1,0 +1,108 @@
+//! The unique index by which a file's rows find their stored ones.
+
+use anyhow::Result;
+
+use super::mapping::Mapping;
+use crate::catalog::{Index, Table};
+use crate::destination::Destination;
+use crate::error::{did_you_mean, listed};
+use crate::options::{Mode, Options};
+use crate::refuse;
+
+/// `set` are the columns that `--set` fills.
+pub fn choose(
+    destination: &Destination,
+    mapping: &Mapping,
+    set: &[String],
+    options: &Options,
+) -> Result<Option<Index>> {
+    let table = &destination.table;
+    let name = &table.relation.name;
+    let is_append = options.mode == Some(Mode::Append);
+    if is_append && destination.lines.is_none() {
+        return Ok(None);
+    }
+    let slot_of = |column: &String| destination.slots.iter().position(|slot| !slot.in_lines && slot.name == *column);
+    let in_file = |column: &String| slot_of(column).is_some_and(|slot| mapping.position_of(slot).is_some());
+    let is_given = |column: &String| in_file(column) || set.contains(column);
+    let candidates = distinct_indexes(table);
+    if options.key.is_empty() {
+        let covered: Vec<_> = candidates
+            .iter()
+            .filter(|(columns, _)| columns.iter().all(is_given) && columns.iter().any(in_file))
+            .collect();
+        return match covered[..] {
+            [(_, index)] => Ok(Some((*index).clone())),
+            [_, _, ..] => refuse!(
+                "the file has several keys by which rows could be matched in {name}; choose one: {}",
+                covered
+                    .iter()
+                    .map(|(columns, _)| format!("--key {}", columns.join(",")))
+                    .collect::<Vec<_>>()
+                    .join(" or ")
+            ),
+            [] if candidates.is_empty() => refuse!(
+                "{name} has no primary key or unique index to match rows by; \
+                 add one, or use --mode append to add every row as a new one"
+            ),
+            [] => {
+                let missing = candidates.iter().flat_map(|(columns, _)| columns).filter(|column| !is_given(column));
+                let near = missing.filter_map(slot_of).find(|&slot| mapping.near_miss(slot).is_some());
+                refuse!(
+                    "the file has no key to match rows by: {name} needs {}. Use --mode append to add every row as \
+                     a new one; otherwise {}",
+                    candidates.iter().map(|(columns, _)| listed(columns)).collect::<Vec<_>>().join(", or "),
+                    near.map_or("name the key's column with --map 'HEADER=column'".into(), |slot| mapping.advice(slot))
+                )
+            }
+        };
+    }
+    let mut wanted = Vec::new();
+    for key in &options.key {
+        let slot = destination.slot_named(key).map(|slot| &destination.slots[slot]).filter(|slot| !slot.in_lines);
+        let Some(column) = table.column(key).or(slot.map(|slot| &slot.column)) else {
+            let hint = did_you_mean(key, table.columns.iter().map(|column| column.name.as_str()));
+            refuse!("--key names {key}, which is not a column of {name}{hint}");
+        };
+        wanted.push(column.name.clone());
+    }
+    let wanted = table.inputs_of(&wanted);
+    let index = match candidates.iter().find(|(columns, _)| same_set(columns, &wanted)) {
+        Some((_, index)) => (*index).clone(),
+        // Appended documents need their key only to find their own rows.
+        None if is_append => Index::of_columns(wanted.clone()),
+        None => refuse!(
+            "{name} has no unique index on {}, and a key needs one; {}create it, or use --mode append",
+            listed(&wanted),
+            candidates.iter().map(|(columns, _)| format!("use --key {}, ", columns.join(","))).collect::<String>()
+        ),
+    };
+    if let Some(slot) = wanted.iter().filter(|column| !is_given(column)).find_map(slot_of) {
+        refuse!(
+            "the file has no column for {}, which is the key; {}",
+            destination.slots[slot].name,
+            mapping.advice(slot)
+        );
+    }
+    Ok(Some(index))
+}
+
+/// One index for each set of columns: a whole one before a partial one, then the one that finds most keys equal.
+fn distinct_indexes(table: &Table) -> Vec<(Vec<String>, &Index)> {
+    let mut indexes: Vec<&Index> = table.indexes.iter().collect();
+    indexes.sort_by_key(|index| {
+        (index.condition.is_some(), index.parts.iter().all(|part| part.column.is_some() && part.deterministic))
+    });
+    let mut distinct: Vec<(Vec<String>, &Index)> = Vec::new();
+    for index in indexes {
+        let columns = table.inputs_of(&index.columns);
+        if !columns.is_empty() && !distinct.iter().any(|(seen, _)| same_set(seen, &columns)) {
+            distinct.push((columns, index));
+        }
+    }
+    distinct
+}
+
+fn same_set(a: &[String], b: &[String]) -> bool {
+    a.len() == b.len() && a.iter().all(|column| b.contains(column))
+}

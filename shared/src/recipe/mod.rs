@@ -1,0 +1,211 @@
+//! The recipe: a target's rules, a file's columns and an import's options, frozen into what the jobs follow.
+
+mod build;
+mod key;
+pub mod mapping;
+
+use anyhow::Result;
+use rowlift_rows::kind::Kind;
+use rowlift_rows::rules::Rules;
+use serde::{Deserialize, Serialize};
+use sqlx::Row;
+
+pub use self::build::{Occurrence, build};
+use crate::catalog::{Column, Index, Reference, Table};
+use crate::db::Tx;
+use crate::lookup::Lookup;
+use crate::options::{Blank, Mode, Options};
+use crate::refuse;
+use crate::target::{Hash, Target};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Recipe {
+    pub target: Target,
+    /// The user's, then the target's presets, then what a rejects file inherits.
+    pub options: Options,
+    /// The table, or a document's header.
+    pub main: Part,
+    pub lines: Option<Lines>,
+    /// None in an append of plain rows.
+    pub key: Option<Index>,
+    /// How an undo finds a row again.
+    pub identity: Index,
+    /// The time zone in which the table's defaults and triggers run.
+    pub zone: String,
+    pub ignored_columns: Vec<String>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Lines {
+    pub part: Part,
+    /// From the lines to the header.
+    pub link: Reference,
+}
+
+/// One table's share of a row.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Part {
+    pub table: Table,
+    /// First the `given` ones, then those that rowlift supplies or needs to see.
+    pub fields: Vec<Field>,
+    /// How many fields the file or `--set` fills. A file's row has these cells; a stored row has one for each field.
+    pub given: usize,
+    /// See [`Table::shape_query`].
+    pub shape: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Field {
+    /// Its name in messages and options.
+    pub name: String,
+    pub column: Column,
+    pub source: Source,
+    /// How the file's cells are read.
+    pub kind: Kind,
+    pub rules: Rules,
+    pub lookup: Option<Lookup>,
+    pub hash: Option<Hash>,
+    /// A blank is rejected even where there is a stored value to keep.
+    pub always_required: bool,
+    /// What a new row gets for a blank.
+    pub fill: Fill,
+    /// `fill` is also written whenever the row changes.
+    pub stamps_changes: bool,
+    pub is_key: bool,
+    /// A row that would change it is rejected.
+    pub frozen: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Source {
+    /// The file's column at this position.
+    File(usize),
+    /// This cell, from `--set`.
+    Set(String),
+    None,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Fill {
+    /// The row is rejected.
+    Required,
+    /// The cell that the table would fill in: its constant default, or NULL.
+    Known(String),
+    /// A default that only the database can work out.
+    Varying,
+    /// A cell that rowlift supplies.
+    Supplied(String),
+    NewUuid,
+    LineNumber,
+}
+
+impl Field {
+    /// A column that is only read.
+    pub fn observing(column: &Column) -> Field {
+        Field {
+            name: column.name.clone(),
+            column: column.clone(),
+            source: Source::None,
+            kind: column.kind(),
+            rules: Rules::default(),
+            lookup: None,
+            hash: None,
+            always_required: false,
+            fill: build::default_of(column),
+            stamps_changes: false,
+            is_key: false,
+            frozen: false,
+        }
+    }
+
+    pub fn is_supplied(&self) -> bool {
+        matches!(self.fill, Fill::Supplied(_) | Fill::NewUuid | Fill::LineNumber)
+    }
+}
+
+impl Part {
+    pub fn given(&self) -> &[Field] {
+        &self.fields[..self.given]
+    }
+
+    pub fn position(&self, column: &str) -> Option<usize> {
+        self.fields.iter().position(|field| field.column.name == column)
+    }
+
+    /// The fields behind these columns, computed ones included, if all of them are fields.
+    pub fn positions(&self, columns: &[String]) -> Option<Vec<usize>> {
+        self.table.inputs_of(columns).iter().map(|column| self.position(column)).collect()
+    }
+
+    pub fn shape_query(&self) -> String {
+        self.table.shape_query(self.fields.iter().map(|field| field.column.name.as_str()))
+    }
+
+    async fn read_shape(&mut self, tx: &mut Tx) -> Result<()> {
+        self.shape = tx.script(&self.shape_query()).await?[0].try_get(0)?;
+        Ok(())
+    }
+
+    /// Takes in constraints and triggers as they are now. The columns must be as they were, as the prepared rows
+    /// were made for them.
+    async fn refresh(&mut self, tx: &mut Tx) -> Result<()> {
+        let table = Table::named(tx, &self.table.relation.name).await?;
+        let name = &table.relation.name;
+        for Column { name: column, sql_type, .. } in self.fields.iter().map(|field| &field.column) {
+            if self.table.column(column).is_some() && table.column(column).is_none_or(|now| now.sql_type != *sql_type) {
+                refuse!(
+                    "{name} was altered: its column {column} is no longer {sql_type}; \
+                     restore that and resume, or import the file again"
+                );
+            }
+        }
+        self.table = table;
+        self.read_shape(tx).await
+    }
+}
+
+impl Recipe {
+    pub fn mode(&self) -> Mode {
+        self.options.mode.unwrap_or_default()
+    }
+
+    pub fn clears_blanks(&self) -> bool {
+        self.options.blank == Some(Blank::Clear)
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = &Part> {
+        [&self.main].into_iter().chain(self.lines.as_ref().map(|lines| &lines.part))
+    }
+
+    /// The fields that a row of the file fills: the header's, then the line's.
+    pub fn given(&self) -> impl Iterator<Item = &Field> {
+        self.parts().flat_map(Part::given)
+    }
+
+    /// The index by which rows are matched with stored ones.
+    pub fn matching_key(&self) -> Option<&Index> {
+        self.key.as_ref().filter(|_| self.mode() != Mode::Append)
+    }
+
+    /// Something other than rowlift may change a row as it is written.
+    pub fn has_side_effects(&self) -> bool {
+        self.parts().any(|part| part.table.has_triggers || part.table.has_rules) || self.target.after_create.is_some()
+    }
+
+    /// For a resume, after whatever stopped the import has been mended.
+    pub async fn refresh(&mut self, tx: &mut Tx) -> Result<()> {
+        self.main.refresh(tx).await?;
+        if let Some(lines) = &mut self.lines {
+            lines.part.refresh(tx).await?;
+        }
+        let table = &self.main.table;
+        let stands =
+            |key: &Index| table.indexes.iter().any(|now| now.parts == key.parts && now.condition == key.condition);
+        if let Some(key) = self.matching_key().filter(|key| !stands(key)) {
+            let (name, key) = (&table.relation.name, key.columns.join(", "));
+            refuse!("{name} was altered: its unique index on {key} is gone; restore it and resume");
+        }
+        Ok(())
+    }
+}

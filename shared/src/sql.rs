@@ -1,0 +1,24 @@
+//! The only two ways in which a name or a value becomes part of a statement's text.
+
+pub fn ident(name: &str) -> String {
+    format!("\"{}\"", name.replace('"', "\"\""))
+}
+
+/// The `E` form means the same whatever `standard_conforming_strings` says.
+pub fn literal(text: &str) -> String {
+    format!("E'{}'", text.replace('\\', "\\\\").replace('\'', "''"))
+}
+
+pub fn commas<S: AsRef<str>>(parts: impl IntoIterator<Item = S>) -> String {
+    separated(parts, ", ")
+}
+
+/// The conditions, all of which must hold.
+pub fn all<S: AsRef<str>>(conditions: impl IntoIterator<Item = S>) -> String {
+    let all = separated(conditions.into_iter().map(|condition| format!("({})", condition.as_ref())), " AND ");
+    if all.is_empty() { "true".into() } else { all }
+}
+
+fn separated<S: AsRef<str>>(parts: impl IntoIterator<Item = S>, separator: &str) -> String {
+    parts.into_iter().map(|part| part.as_ref().to_owned()).collect::<Vec<_>>().join(separator)
+}

@@ -1,0 +1,154 @@
+//! A target as `rowlift.toml` gives it: what a table cannot say about itself.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use rowlift_rows::rules::Rules;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::options::Options;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Target {
+    pub name: String,
+    pub table: String,
+    /// Who may use it over HTTP; without the list, everyone.
+    pub users: Option<Vec<String>>,
+    pub columns: Vec<String>,
+    pub fields: BTreeMap<String, FieldSettings>,
+    pub lines: Option<Lines>,
+    pub skip_rows_without_key: bool,
+    pub strip_quotes: bool,
+    pub before: Option<String>,
+    pub after_create: Option<String>,
+    pub before_undo: Option<String>,
+    pub notify: Option<Notify>,
+    pub presets: Options,
+}
+
+/// The lines of a document.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Lines {
+    pub table: String,
+    pub columns: Vec<String>,
+    pub fields: BTreeMap<String, FieldSettings>,
+    pub balance: Option<[String; 2]>,
+    pub skip_zero: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Notify {
+    pub url: String,
+    pub secret_env: String,
+    pub in_flight: Option<std::num::NonZeroUsize>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FieldSettings {
+    pub required: Option<bool>,
+    pub aliases: Vec<String>,
+    pub lookup: Option<String>,
+    pub lookup_where: Option<String>,
+    pub from: Option<Origin>,
+    pub on: Occasion,
+    pub ask: bool,
+    pub hash: Option<Hash>,
+    pub rules: Rules,
+}
+
+/// A value that rowlift supplies.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Origin {
+    #[serde(rename = "import.file")]
+    File,
+    #[serde(rename = "import.id")]
+    Id,
+    #[serde(rename = "import.user")]
+    User,
+    #[serde(rename = "import.time")]
+    Time,
+    #[serde(rename = "row.line")]
+    Line,
+    #[serde(rename = "uuid")]
+    Uuid,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Occasion {
+    #[default]
+    Create,
+    Write,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Hash {
+    Argon2,
+    Bcrypt,
+}
+
+impl Target {
+    pub fn of_table(table: &str) -> Target {
+        Target { name: table.into(), table: table.into(), ..Target::default() }
+    }
+
+    pub fn from_toml(name: &str, mut settings: toml::Table) -> Result<Target> {
+        let fields = take_fields(&mut settings)?;
+        let lines_fields = match settings.get_mut("lines") {
+            Some(toml::Value::Table(lines)) => take_fields(lines).context("lines")?,
+            _ => BTreeMap::new(),
+        };
+        let (mut target, presets): (Target, Options) = read_split(settings, &["name", "presets"])?;
+        if let Some(lines) = &mut target.lines {
+            ensure!(!lines.table.is_empty(), "lines needs a table");
+            ensure!(lines_fields.values().all(|field| field.hash.is_none()), "a field of lines cannot have a hash");
+            lines.fields = lines_fields;
+        }
+        if target.table.is_empty() {
+            target.table = name.into();
+        }
+        Ok(Target { name: name.into(), fields, presets, ..target })
+    }
+
+    pub fn has_secrets(&self) -> bool {
+        self.fields.values().any(|field| field.hash.is_some())
+    }
+
+    pub fn is_open_to(&self, user: &str) -> bool {
+        self.users.as_ref().is_none_or(|users| users.iter().any(|name| name == user))
+    }
+}
+
+fn take_fields(settings: &mut toml::Table) -> Result<BTreeMap<String, FieldSettings>> {
+    let fields: BTreeMap<String, toml::Table> =
+        settings.remove("fields").map(toml::Value::try_into).transpose().context("fields")?.unwrap_or_default();
+    let read = |settings| -> Result<FieldSettings> {
+        let (field, rules): (FieldSettings, Rules) = read_split(settings, &["rules"])?;
+        ensure!(field.lookup.is_some() || field.lookup_where.is_none(), "lookup_where needs a lookup");
+        ensure!(field.from.is_some() || field.on == Occasion::Create, "on needs a from");
+        ensure!(field.hash.is_none() || !field.ask && field.lookup.is_none(), "a hash goes with no ask or lookup");
+        Ok(FieldSettings { rules, ..field })
+    };
+    let named = |(name, settings)| Ok((read(settings).with_context(|| format!("fields.{name}"))?, name));
+    fields.into_iter().map(|field| named(field).map(|(field, name)| (name, field))).collect()
+}
+
+/// Reads the settings that `Own` has as an `Own`, and all others as a `Rest`. serde's `flatten` would let unknown
+/// settings pass. `internal` names members of `Own` that are not settings.
+fn read_split<Own, Rest>(settings: toml::Table, internal: &[&str]) -> Result<(Own, Rest)>
+where
+    Own: Default + Serialize + DeserializeOwned,
+    Rest: DeserializeOwned,
+{
+    let members = serde_json::to_value(Own::default())?;
+    let (own, rest): (toml::Table, toml::Table) =
+        settings.into_iter().partition(|(name, _)| members.get(name).is_some() && !internal.contains(&name.as_str()));
+    let one_line = |error: toml::de::Error| anyhow!("{}", error.to_string().trim().replace('\n', " "));
+    Ok((own.try_into().map_err(one_line)?, rest.try_into().map_err(one_line)?))
+}
