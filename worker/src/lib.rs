@@ -1,1 +1,23 @@
+//! The jobs of an import.
+//!
+//! `plan` turns the file into a prepared file of chunks. `chunk` writes one of them, through `write`, and `undo`
+//! takes one back; `whole` runs all of them in one go for a check or an all-or-nothing import. `table` holds the
+//! statements that they run on the user's tables. `worker` takes jobs from the queue and sees to their failures.
 
+mod chunk;
+mod drive;
+mod lease;
+mod plan;
+mod run;
+mod secrets;
+mod table;
+mod trouble;
+mod undo;
+mod unit;
+mod whole;
+mod worker;
+mod write;
+
+pub use drive::drive;
+pub use undo::preview as preview_undo;
+pub use worker::serve;

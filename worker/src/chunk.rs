@@ -1,0 +1,92 @@
+//! The chunk job: reads its range of the prepared file and writes it in one transaction, which also records it.
+
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use anyhow::Result;
+use rowlift_shared::db::Tx;
+use rowlift_shared::imports::plan::ChunkRange;
+use rowlift_shared::store::StoreError;
+use rowlift_shared::{App, stored};
+use sqlx::Row;
+use sqlx::types::Json;
+use uuid::Uuid;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::lease::Lease;
+use crate::run::{Claim, Run};
+use crate::secrets;
+use crate::unit::{Stored, Unit};
+use crate::write::Writer;
+use crate::write::ledger::Ledger;
+
+/// A chunk that waits or hashes before its transaction needs a lease, or it would look lost.
+pub fn needs_lease(run: &Run) -> bool {
+    run.work.recipe.target.has_secrets() || run.work.recipe.options.max_rate.is_some()
+}
+
+/// Gives the number of rows that it rejected.
+pub async fn write(app: &App, run: &Run, number: u32, lease: Option<&Lease>) -> Result<Claim<u64>> {
+    let (id, recipe) = (run.import.id, &run.work.recipe);
+    let Some(range) = run.work.chunks.get(number as usize) else { return Ok(Claim::Stale) };
+    let bytes = app.store.range(id, &run.work.prepared, range.bytes.clone()).await?;
+    if xxh3_64(&bytes) != range.checksum {
+        return Err(
+            StoreError::Damaged { file: format!("{id}/{}", run.work.prepared), how: "its checksum differs" }.into()
+        );
+    }
+    let mut units: Vec<Unit> = stored::decode_all(&bytes)?;
+    if run.import.plan.as_ref().is_some_and(|plan| plan.run != run.import.run) {
+        units.iter_mut().for_each(|unit| unit.stored = Stored::NotProbed);
+    }
+    if let Some(lease) = lease {
+        let query = format!(
+            "SELECT chunk, extract(epoch FROM now() - started_at)::float8 FROM rowlift.finished_chunks
+             WHERE import_id = '{id}' AND chunk BETWEEN {number} - 1 AND {number} ORDER BY chunk DESC"
+        );
+        let (tx, finished) = app.db.begin_with(&query).await?;
+        tx.commit().await?;
+        let latest = finished
+            .first()
+            .map(|row| anyhow::Ok((row.try_get::<i32, _>(0)?, row.try_get::<f64, _>(1)?)))
+            .transpose()?;
+        if latest.is_some_and(|(chunk, _)| chunk == number as i32) {
+            return Ok(Claim::Nothing);
+        }
+        let since = Duration::from_secs_f64(latest.map_or(0.0, |(_, seconds)| seconds.max(0.0)));
+        lease.sleep(least_time(run.work.recipe.options.max_rate, range).saturating_sub(since)).await?;
+        secrets::hash_new(app, id, recipe, &mut units, lease, 0).await?;
+    }
+    let mut tx = match run.claim(app, number).await? {
+        Claim::Done(tx) => tx,
+        other => return Ok(other.map(|_| 0)),
+    };
+    let mut writer = Writer::new(recipe, run.work.table_was_empty);
+    writer.screens_first |= run.expects_refusals.load(Ordering::Relaxed);
+    writer.run(&mut tx, units).await?;
+    run.expects_refusals.fetch_or(writer.screens_first, Ordering::Relaxed);
+    record(&mut tx, id, number, &writer.ledger).await?;
+    tx.commit().await?;
+    Ok(Claim::Done(writer.ledger.figures.rows.rejected))
+}
+
+/// The time that a chunk must take under `--max-rate`.
+pub fn least_time(max_rate: Option<std::num::NonZeroU32>, chunk: &ChunkRange) -> Duration {
+    max_rate.map_or(Duration::ZERO, |rate| Duration::from_secs(chunk.rows.into()) / rate.get())
+}
+
+/// Adds the chunk to `rowlift.finished_chunks`.
+pub async fn record(tx: &mut Tx, id: Uuid, number: u32, ledger: &Ledger) -> Result<()> {
+    let insert = "INSERT INTO rowlift.finished_chunks
+            (import_id, chunk, created, updated, unchanged, skipped, rejected, details, rejects, undo)
+        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
+    let rows = ledger.figures.rows;
+    let mut insert = sqlx::query(insert).bind(id).bind(number as i32);
+    for count in [rows.created, rows.updated, rows.unchanged, rows.skipped, rows.rejected] {
+        insert = insert.bind(count as i32);
+    }
+    let rejects = (!ledger.rejects.is_empty()).then(|| stored::encode(&ledger.rejects)).transpose()?;
+    let undo = (!ledger.undo.rows.is_empty()).then(|| stored::encode(&ledger.undo)).transpose()?;
+    insert.bind(Json(&ledger.figures)).bind(rejects).bind(undo).execute(tx.ready().await?).await?;
+    Ok(())
+}

@@ -1,0 +1,73 @@
+//! Works on one import until it ends, with no other process needed: a worker and a scheduler in one.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use rowlift_shared::App;
+use rowlift_shared::error::{describe, is_outage};
+use rowlift_shared::imports::recovery::{self, PATIENCE, Search};
+use rowlift_shared::imports::status::Status;
+use rowlift_shared::imports::{Import, admission, ending};
+use rowlift_shared::queue::Queue;
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use crate::worker::Worker;
+
+const TICK: Duration = Duration::from_millis(250);
+
+/// Returns when the import is no longer under way, or on `stop`. While it waits its turn, it helps with whatever is
+/// stuck ahead of it.
+pub async fn drive(app: &App, id: Uuid, stop: CancellationToken) -> Result<()> {
+    // A queue of its own, so that it takes on no work that it would abandon at its end.
+    let done = stop.child_token();
+    let worker = Worker::new(app.clone(), Queue::in_process(), false, done.clone());
+    let working = tokio::spawn(worker.clone().work());
+    let result = loop {
+        match look(app, &worker, id).await {
+            Ok(true) => {}
+            Err(error) if is_outage(&error) => tracing::warn!(import = %id, "waiting: {}", describe(&error)),
+            over => break over.map(drop),
+        }
+        if stop.run_until_cancelled(tokio::time::timeout(TICK, worker.news.notified())).await.is_none() {
+            break Ok(());
+        }
+    };
+    done.cancel();
+    working.await?;
+    if result.is_ok() && app.queue.is_shared() {
+        admission::dispatch(app).await?;
+    }
+    result
+}
+
+/// Sends the worker whatever is due, and says whether the import is still under way.
+async fn look(app: &App, worker: &Worker, id: Uuid) -> Result<bool> {
+    let mut first = Import::get(app, id).await?;
+    if !first.status.is_under_way() {
+        return Ok(false);
+    }
+    if !first.admitted {
+        admission::admit(app).await?;
+        first = Import::get(app, id).await?;
+    }
+    // Each waits on one that started before it or is running, so this ends.
+    while let Some(ahead) = first.waits_on {
+        first = Import::get(app, ahead).await?;
+    }
+    let is_idle = worker.is_idle() && worker.queue.waiting().await? == 0;
+    let needs_files = first.status != Status::Undoing;
+    if needs_files && let Err(refusal) = first.require_reach(app).await {
+        return if first.id == id { Err(refusal.into()) } else { Ok(true) };
+    }
+    let patience = if is_idle && first.id == id { Duration::ZERO } else { PATIENCE };
+    let jobs = recovery::lost_jobs(app, Search { import: Some(first.id), ..Search::after(patience) }).await?;
+    if jobs.is_empty() && is_idle {
+        recovery::end_stalled_sessions(app).await?;
+        if ending::settle(app, first.id).await? {
+            worker.news.notify_one();
+        }
+    }
+    worker.queue.push(jobs).await;
+    Ok(true)
+}

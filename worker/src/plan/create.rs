@@ -1,0 +1,93 @@
+//! `--create`: makes the table from the file.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use rowlift_rows::infer::{self, Inferred};
+use rowlift_rows::names::fold;
+use rowlift_shared::error::did_you_mean;
+use rowlift_shared::imports::Import;
+use rowlift_shared::imports::reading::{Depth, Reader, read_error};
+use rowlift_shared::options::{Mode, Options};
+use rowlift_shared::recipe::mapping::columns_called;
+use rowlift_shared::sql::{commas, ident};
+use rowlift_shared::store::LocalFile;
+use rowlift_shared::{App, catalog, refuse};
+use sqlx::types::Json;
+
+/// A table that exists is left as it is. Gives the import with the options that fit a new one.
+pub async fn table_if_asked(app: &App, mut import: Import, file: &Arc<LocalFile>) -> Result<Import> {
+    let options = import.request.options_with_presets()?;
+    if options.create != Some(true) {
+        return Ok(import);
+    }
+    let mut tx = app.db.begin().await?;
+    let exists = catalog::exists(&mut tx, &import.request.target.table).await?;
+    tx.commit().await?;
+    if exists {
+        return Ok(import);
+    }
+    let reader = Reader::new(app, &import, file.clone(), &options, BTreeSet::new());
+    let conventions = options.conventions(import.created_at.date_naive());
+    let (headers, columns) = tokio::task::spawn_blocking(move || -> Result<_> {
+        let mut source = reader.open(Depth::Whole)?;
+        let columns = infer::columns(&mut source, &conventions).map_err(read_error)?;
+        Ok((source.headers().to_vec(), columns))
+    })
+    .await??;
+    let columns = mapped(columns, &headers, &options);
+    let key = key_columns(&columns, &headers, &options)?;
+    let mut definitions: Vec<String> =
+        columns.iter().map(|column| format!("{} {}", ident(&column.name), column.sql_type)).collect();
+    let set = options.set.keys().filter(|name| columns.iter().all(|column| fold(&column.name) != fold(name)));
+    definitions.extend(set.map(|name| format!("{} text", ident(name))));
+    definitions
+        .extend((!key.is_empty()).then(|| format!("PRIMARY KEY ({})", commas(key.iter().map(|name| ident(name))))));
+    let create = format!("CREATE TABLE {} ({})", import.turn_table, commas(definitions));
+    if options.is_check() {
+        refuse!("a check creates no table, so it has none to check against; --create would run: {create}");
+    }
+
+    let own = &mut import.request.options;
+    own.map.extend(columns.iter().map(|column| (format!("#{}", column.position + 1), column.name.clone())));
+    own.mode = own.mode.or(key.is_empty().then_some(Mode::Append));
+    own.key = key;
+    let mut tx = app.db.begin().await?;
+    if let Err(error) = tx.script(&create).await {
+        return Err(error).context("cannot create the table");
+    }
+    let update = sqlx::query("UPDATE rowlift.imports SET request = $2 WHERE id = $1");
+    update.bind(import.id).bind(Json(&import.request)).execute(&mut *tx).await?;
+    tx.commit().await?;
+    Ok(import)
+}
+
+/// `--map` renames a column, or leaves it out.
+fn mapped(mut columns: Vec<Inferred>, headers: &[String], options: &Options) -> Vec<Inferred> {
+    for (header, name) in &options.map {
+        let positions = columns_called(headers, header);
+        columns
+            .iter_mut()
+            .filter(|column| positions.contains(&column.position))
+            .for_each(|column| column.name.clone_from(name));
+    }
+    columns.retain(|column| !column.name.is_empty());
+    columns
+}
+
+fn key_columns(columns: &[Inferred], headers: &[String], options: &Options) -> Result<Vec<String>> {
+    let find = |key: &String| {
+        let column = columns
+            .iter()
+            .find(|column| [&column.name, &headers[column.position]].map(|name| fold(name)).contains(&fold(key)));
+        match column.map(|column| &column.name).or(options.set.keys().find(|name| *name == key)) {
+            Some(name) => Ok(name.clone()),
+            None => {
+                let hint = did_you_mean(key, columns.iter().map(|column| column.name.as_str()));
+                refuse!("--key names {key}, which is not a column of the file{hint}")
+            }
+        }
+    };
+    options.key.iter().map(find).collect()
+}

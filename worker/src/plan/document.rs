@@ -1,0 +1,136 @@
+//! Puts the rows that share a key together as one header and its lines.
+
+use bigdecimal::BigDecimal;
+use rowlift_rows::line::{self, NULL};
+use rowlift_rows::problem::Problem;
+use rowlift_shared::recipe::{Fill, Part, Recipe};
+
+use super::merge::FileRow;
+use crate::unit::{Place, Unit};
+use crate::write::judge::about_key;
+use crate::write::ledger::Ledger;
+use crate::write::same::same_value;
+
+/// A document is written in one statement, so it must fit in memory.
+const MOST_BYTES: usize = 16 << 20;
+
+pub struct Document<'a> {
+    recipe: &'a Recipe,
+    lines_part: &'a Part,
+    balance: Option<[(&'a str, Option<usize>); 2]>,
+    /// Each header cell, with the line that gave it.
+    header: Vec<(String, u64)>,
+    places: Vec<Place>,
+    lines: String,
+    /// Once it is rejected: what its sound rows are told.
+    fault: Option<Problem>,
+}
+
+impl<'a> Document<'a> {
+    pub fn new(recipe: &'a Recipe) -> Option<Self> {
+        let lines_part = &recipe.lines.as_ref()?.part;
+        let side = |name: &'a String| (name.as_str(), lines_part.position(name).filter(|&n| n < lines_part.given));
+        let balance = recipe.target.lines.as_ref()?.balance.as_ref().map(|sides| sides.each_ref().map(side));
+        Some(Document {
+            recipe,
+            lines_part,
+            balance,
+            header: Vec::new(),
+            places: Vec::new(),
+            lines: String::new(),
+            fault: None,
+        })
+    }
+
+    pub fn add(&mut self, row: FileRow, cells: &str, ledger: &mut Ledger) {
+        let (header, line) = line::split_at(cells, self.recipe.main.given);
+        let FileRow { place, is_zero, mut problems } = row;
+        if problems.is_empty() {
+            problems = self.add_header(header, place);
+        }
+        if !problems.is_empty() {
+            let cause = format!("line {}: {}", place.line, problems[0]);
+            let sibling = Some(Problem::of_row("another row of its document is rejected").with_detail(cause));
+            ledger.reject_row(place, problems);
+            self.fail(sibling, ledger);
+        } else if is_zero {
+            ledger.figures.rows.skipped += 1;
+        } else {
+            self.places.push(place);
+            self.lines.extend([line, "\n"]);
+            let is_too_large = self.lines.len() + size_of_val(self.places.as_slice()) > MOST_BYTES;
+            self.fail(is_too_large.then(|| Problem::of_row("its document is larger than the limit of 16 MiB")), ledger);
+        }
+    }
+
+    fn add_header(&mut self, cells: &str, place: Place) -> Vec<Problem> {
+        self.header.resize(self.recipe.main.given, (NULL.into(), 0));
+        let mut problems = Vec::new();
+        for ((field, cell), (known, from)) in
+            self.recipe.main.given().iter().zip(line::cells(cells)).zip(&mut self.header)
+        {
+            if known == NULL {
+                (*known, *from) = (cell.into(), place.line);
+            } else if cell != NULL && !field.is_key && !same_value(&field.column, cell, known) {
+                let message = "not the same as on another row of its document";
+                let problem = match line::value(cell).filter(|_| field.hash.is_none()) {
+                    Some(value) => Problem::of_cell(&field.name, &value, message),
+                    None => Problem::of_column(&field.name, message),
+                };
+                problems.push(problem.with_detail(format!("line {from}")));
+            }
+        }
+        problems
+    }
+
+    /// Rejects the rows so far if the document has a fault, or gets this one.
+    fn fail(&mut self, fault: Option<Problem>, ledger: &mut Ledger) {
+        if self.fault.is_none() && fault.is_some() {
+            self.fault = fault;
+            ledger.figures.documents.rejected += 1;
+        }
+        if let Some(fault) = &self.fault {
+            self.places.drain(..).for_each(|place| ledger.reject_row(place, vec![fault.clone()]));
+            self.lines.clear();
+        }
+    }
+
+    /// The document of the rows added since the last call, unless it is rejected or has no line.
+    pub fn finish(&mut self, ledger: &mut Ledger) -> Option<Unit<'static>> {
+        self.fault = None;
+        let cells = line::join(self.header.drain(..).map(|(cell, _)| cell));
+        let (mut places, lines) = (std::mem::take(&mut self.places), std::mem::take(&mut self.lines));
+        let place = (!places.is_empty()).then(|| places.remove(0))?;
+        let unit = Unit { place, more_places: places, cells: cells.into(), lines: lines.into(), ..Unit::default() };
+        let header = self.recipe.main.given().iter().zip(line::cells(&unit.cells));
+        let missing = header.filter(|(field, cell)| field.always_required && *cell == NULL);
+        let problems: Vec<_> = missing
+            .map(|(field, _)| Problem::of_column(&field.name, "required"))
+            .chain(self.imbalance(&unit))
+            .collect();
+        if problems.is_empty() {
+            return Some(unit);
+        }
+        ledger.reject(&unit, problems);
+        None
+    }
+
+    fn imbalance(&self, unit: &Unit) -> Option<Problem> {
+        let sum = |at: Option<usize>| -> BigDecimal {
+            let amount = |line| {
+                let (at, cell) = (at?, line::cells(line).nth(at?)?);
+                match &self.lines_part.fields[at].fill {
+                    Fill::Known(default) if cell == NULL => default.parse::<BigDecimal>().ok(),
+                    _ => cell.parse().ok(),
+                }
+            };
+            unit.lines.split_terminator('\n').filter_map(amount).sum()
+        };
+        let [(left, left_sum), (right, right_sum)] = self.balance?.map(|(name, at)| (name, sum(at)));
+        (left_sum != right_sum).then(|| {
+            let sums =
+                format!("{left} adds up to {}, {right} to {}", left_sum.to_plain_string(), right_sum.to_plain_string());
+            about_key(self.recipe, unit, "out of balance").with_detail(sums)
+        })
+    }
+}

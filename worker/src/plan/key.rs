@@ -1,0 +1,109 @@
+//! Bytes that are equal when a unique index says that two rows are, and that sort much as the index does.
+
+use anyhow::Result;
+use rowlift_rows::kind::Kind;
+use rowlift_rows::line;
+use rowlift_shared::catalog::{Column, Index, IndexPart};
+use rowlift_shared::db::Tx;
+use rowlift_shared::recipe::Part;
+use rowlift_shared::sql::commas;
+
+use crate::table::values::{N, line_of};
+use crate::write::probe::index_values;
+use crate::write::same::plain;
+
+#[derive(Clone)]
+pub struct Keys {
+    pieces: Vec<Piece>,
+    /// The parts whose equality only PostgreSQL knows, as text. Rust's lower-casing is not `lower()`.
+    pub asked: Vec<String>,
+    columns: Vec<String>,
+}
+
+#[derive(Clone)]
+enum Piece {
+    Integer(usize),
+    Text(usize),
+    Decimal(usize, Box<Column>),
+    /// The next of `asked`.
+    Asked,
+}
+
+impl Keys {
+    pub fn new(part: &Part, index: &Index) -> Keys {
+        let mut keys = Keys { pieces: Vec::new(), asked: Vec::new(), columns: index.columns.clone() };
+        for index_part in &index.parts {
+            let field = index_part.column.as_ref().and_then(|column| part.position(column));
+            let is_bytewise = index_part.deterministic && index_part.type_name != "citext";
+            let piece = match field
+                .map(|n| (n, &part.fields[n].column))
+                .filter(|(_, column)| is_bytewise && column.is_native())
+            {
+                Some((n, column)) if matches!(column.kind(), Kind::Integer { .. }) => Piece::Integer(n),
+                Some((n, column)) if column.type_name() == "numeric" => Piece::Decimal(n, column.clone().into()),
+                Some((n, _)) => Piece::Text(n),
+                None => {
+                    keys.asked.push(comparable(index_part));
+                    Piece::Asked
+                }
+            };
+            keys.pieces.push(piece);
+        }
+        keys
+    }
+
+    /// A row outside a partial index's condition then has a NULL in its key.
+    pub fn within_condition(mut self, index: &Index) -> Keys {
+        if let Some(condition) = &index.condition {
+            self.asked.push(format!("CASE WHEN {} THEN '' END", condition.sql));
+            self.pieces.push(Piece::Asked);
+            self.columns = index.all_columns();
+        }
+        self
+    }
+
+    /// For each row, a line of the `asked` parts.
+    pub async fn ask(&self, tx: &mut Tx, part: &Part, rows: &[&str]) -> Result<Vec<String>> {
+        let given = index_values(part, &self.columns, rows, |row, n| line::cells(row).nth(n).unwrap_or(line::NULL))?;
+        let sql =
+            format!("SELECT {} FROM {} given ORDER BY {N}", commas(&self.asked), given.sql_with_computed(&part.table));
+        given.fetch(tx, sql).await?.iter().map(|row| line_of(row, 0)).collect()
+    }
+
+    /// Replaces `key` by that of `row`, and says whether it has a NULL in it.
+    pub fn write(&self, row: &str, asked: &str, key: &mut Vec<u8>) -> bool {
+        key.clear();
+        let (mut asked, mut has_null) = (line::cells(asked), false);
+        for piece in &self.pieces {
+            let cell = match piece {
+                Piece::Integer(n) | Piece::Text(n) | Piece::Decimal(n, _) => line::cells(row).nth(*n),
+                Piece::Asked => asked.next(),
+            };
+            let cell = cell.unwrap_or(line::NULL);
+            has_null |= cell == line::NULL;
+            match piece {
+                Piece::Integer(_) if let Ok(number) = cell.parse::<i64>() => {
+                    key.extend_from_slice(&(number ^ i64::MIN).to_be_bytes());
+                }
+                Piece::Decimal(_, column) => key.extend_from_slice(plain(column, cell).as_bytes()),
+                _ => key.extend_from_slice(cell.as_bytes()),
+            }
+            key.push(0);
+        }
+        has_null
+    }
+}
+
+fn comparable(part: &IndexPart) -> String {
+    let value = part.collated();
+    match part.type_name.as_str() {
+        "citext" => format!("lower({value}::text COLLATE \"default\")"),
+        // Such a collation has no canonical spelling, but equal texts have equal hashes.
+        _ if !part.deterministic => {
+            format!("hashtextextended({value}::text, 1) || ' ' || hashtextextended({value}::text, 2)")
+        }
+        "numeric" => format!("trim_scale({value})::text"),
+        "interval" => format!("justify_interval({value})::text"),
+        _ => format!("{value}::text"),
+    }
+}

@@ -1,0 +1,219 @@
+//! Walks the file's rows and the table's in the order of their keys. The rows of one key become one unit, and a unit
+//! that needs no write gets its outcome here.
+
+use anyhow::Result;
+use rowlift_rows::line;
+use rowlift_rows::problem::Problem;
+use rowlift_rows::sort::Sorted;
+use rowlift_shared::imports::summary::Phase;
+use rowlift_shared::options::{Duplicates, Mode};
+use rowlift_shared::recipe::Recipe;
+use serde::{Deserialize, Serialize};
+
+use super::Planner;
+use super::document::Document;
+use super::findings::Findings;
+use super::survey::Surveyed;
+use crate::unit::{PENDING, Place, Stored, Unit};
+use crate::write::judge::{Verdict, about_key, judge};
+use crate::write::ledger::Ledger;
+use crate::write::probe::probe;
+use crate::write::same::same_value;
+use crate::write::screen::Screen;
+
+const REPORT_EVERY: u64 = 4096;
+const BROKEN_BATCH: usize = 2000;
+const BROKEN_BATCH_BYTES: usize = 4 << 20;
+
+/// A sorted row. Its line of cells follows it.
+#[derive(Serialize, Deserialize)]
+pub struct FileRow {
+    pub place: Place,
+    pub is_zero: bool,
+    pub problems: Vec<Problem>,
+}
+
+struct Merger<'a, F> {
+    planner: &'a Planner,
+    recipe: &'a Recipe,
+    table: Surveyed,
+    findings: &'a mut Findings,
+    ledger: Ledger,
+    emit: F,
+    key: Vec<u8>,
+    /// The row that stands for the key so far, and its cells.
+    chosen: Option<Place>,
+    cells: String,
+    document: Option<Document<'a>>,
+    screen: Screen<'a>,
+    /// Rows rejected for their cells, which may have more problems to be told.
+    broken: Vec<(Unit<'static>, Vec<Problem>)>,
+    broken_bytes: usize,
+}
+
+pub fn merge<F>(
+    planner: &Planner,
+    mut rows: Sorted,
+    total: u64,
+    table: Surveyed,
+    findings: &mut Findings,
+    emit: F,
+) -> Result<()>
+where
+    F: FnMut(&Unit, &mut Findings) -> Result<()>,
+{
+    let recipe = &*planner.recipe;
+    let mut merger = Merger {
+        planner,
+        recipe,
+        table,
+        findings,
+        ledger: Ledger::default(),
+        emit,
+        key: Vec::new(),
+        chosen: None,
+        cells: String::new(),
+        document: Document::new(recipe),
+        screen: Screen::new(recipe),
+        broken: Vec::new(),
+        broken_bytes: 0,
+    };
+    let mut done = 0;
+    while let Some((key, value)) = rows.advance()? {
+        if key != merger.key || recipe.key.is_none() {
+            merger.end_key()?;
+            merger.key.clear();
+            merger.key.extend_from_slice(key);
+        }
+        let (row, cells) = postcard::take_from_bytes(value)?;
+        merger.add(row, std::str::from_utf8(cells)?)?;
+        done += 1;
+        if done % REPORT_EVERY == 0 {
+            planner.lease.report(Phase::Comparing, done, total)?;
+            merger.findings.absorb(&mut merger.ledger)?;
+        }
+    }
+    merger.end_key()?;
+    merger.explain_broken()?;
+    merger.findings.absorb(&mut merger.ledger)
+}
+
+fn stored<'t>(table: &'t mut Surveyed, key: &[u8]) -> Result<Stored<'t>> {
+    Ok(match table {
+        Surveyed::Nothing => Stored::NotProbed,
+        Surveyed::NoMatches => Stored::Absent,
+        Surveyed::Rows(rows) => match rows.seek(key)? {
+            Some(row) => Stored::Found(std::str::from_utf8(row)?.into()),
+            None => Stored::Absent,
+        },
+    })
+}
+
+impl<F: FnMut(&Unit, &mut Findings) -> Result<()>> Merger<'_, F> {
+    fn add(&mut self, row: FileRow, cells: &str) -> Result<()> {
+        if let Some(document) = &mut self.document {
+            document.add(row, cells, &mut self.ledger);
+        } else if !row.problems.is_empty() {
+            self.add_broken(row, cells)?;
+        } else if let Some(first) = self.chosen {
+            let repeats = self
+                .recipe
+                .main
+                .given()
+                .iter()
+                .zip(line::cells(cells).zip(line::cells(&self.cells)))
+                .all(|(field, (own, first))| field.is_key || same_value(&field.column, own, first));
+            if self.recipe.options.duplicates == Some(Duplicates::Last) {
+                self.ledger.figures.rows.skipped += 1;
+                self.choose(row.place, cells);
+            } else if repeats {
+                self.ledger.figures.rows.skipped += 1;
+            } else {
+                let unit = Unit { cells: cells.into(), ..Unit::default() };
+                let problem = about_key(self.recipe, &unit, "in the file twice, with different values");
+                self.ledger.reject_row(row.place, vec![problem.with_detail(format!("first on line {}", first.line))]);
+            }
+        } else {
+            self.choose(row.place, cells);
+        }
+        Ok(())
+    }
+
+    fn choose(&mut self, place: Place, cells: &str) {
+        self.chosen = Some(place);
+        self.cells.clear();
+        self.cells.push_str(cells);
+    }
+
+    fn end_key(&mut self) -> Result<()> {
+        let unit = match (&mut self.document, self.chosen.take()) {
+            (Some(document), _) => document.finish(&mut self.ledger),
+            (None, chosen) => chosen.map(|place| Unit { place, cells: self.cells.as_str().into(), ..Unit::default() }),
+        };
+        let Some(unit) = unit else { return Ok(()) };
+        let unit = Unit { stored: stored(&mut self.table, &self.key)?, ..unit };
+        let has_mark = |cells: &str| memchr::memchr(b'\\', cells.as_bytes()).is_some();
+        let can_be_judged = match &unit.stored {
+            Stored::NotProbed => false,
+            // Only a blank can reject a new row, and looking for one is quicker than judging.
+            Stored::Absent => self.recipe.mode() == Mode::Update || has_mark(&unit.cells) || has_mark(&unit.lines),
+            // A stored document's lines are read by its chunk.
+            Stored::Found(_) => unit.lines.is_empty(),
+        };
+        let is_pending = || has_mark(&unit.cells) && line::cells(&unit.cells).any(|cell| cell.starts_with(PENDING));
+        if can_be_judged && !is_pending() && self.ledger.settle(&unit, judge(self.recipe, &unit)).is_none() {
+            return Ok(());
+        }
+        (self.emit)(&unit, self.findings)
+    }
+
+    fn add_broken(&mut self, row: FileRow, cells: &str) -> Result<()> {
+        if self.screen.is_empty()
+            && self.recipe.mode() != Mode::Update
+            && line::cells(cells).all(|cell| cell != line::NULL)
+        {
+            self.ledger.reject_row(row.place, row.problems);
+            return Ok(());
+        }
+        let stored = stored(&mut self.table, &self.key)?;
+        self.broken
+            .push((Unit { place: row.place, cells: cells.into(), stored, ..Unit::default() }.to_owned(), row.problems));
+        self.broken_bytes += cells.len();
+        if self.broken.len() >= BROKEN_BATCH || self.broken_bytes >= BROKEN_BATCH_BYTES {
+            self.explain_broken()?;
+        }
+        Ok(())
+    }
+
+    /// Adds what else is wrong with each broken row, so that one round of fixing is enough.
+    fn explain_broken(&mut self) -> Result<()> {
+        if self.broken.is_empty() {
+            return Ok(());
+        }
+        self.broken_bytes = 0;
+        let (mut units, mut problems): (Vec<Unit>, Vec<_>) = self.broken.drain(..).unzip();
+        let (recipe, screen) = (self.recipe, &self.screen);
+        // The row that one refers to may be another of the file's.
+        let is_told = |problem: &Problem| !super::goes_in_order(recipe) || !problem.message.starts_with("not in ");
+        self.planner.ask(async |tx| {
+            probe(tx, recipe, &mut units).await?;
+            let (mut numbers, mut writes) = (Vec::new(), Vec::new());
+            for (n, unit) in units.iter().enumerate() {
+                match judge(recipe, unit) {
+                    Verdict::Rejected(more) => problems[n].extend(more),
+                    Verdict::Write(write) => {
+                        numbers.push(n);
+                        writes.push(write);
+                    }
+                    _ => {}
+                }
+            }
+            for (n, more) in numbers.into_iter().zip(screen.test(tx, &writes).await?) {
+                problems[n].extend(more.into_iter().filter(is_told));
+            }
+            Ok(())
+        })?;
+        units.iter().zip(problems).for_each(|(unit, problems)| self.ledger.reject_row(unit.place, problems));
+        Ok(())
+    }
+}

@@ -1,0 +1,246 @@
+//! Reads the file and converts its cells, on one thread, while another resolves and sorts them.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::mpsc;
+
+use anyhow::{Result, anyhow};
+use chrono::NaiveDate;
+use rowlift_rows::convert::{Column, Converter, Reading, Settled};
+use rowlift_rows::line;
+use rowlift_rows::problem::Problem;
+use rowlift_rows::sort::Sorted;
+use rowlift_rows::source::{ReadAs, Record, Source};
+use rowlift_shared::error::Refusal;
+use rowlift_shared::imports::reading::{Depth, Reader, read_error};
+use rowlift_shared::imports::summary::Phase;
+use rowlift_shared::recipe::{self, Field, Fill, Recipe};
+use rowlift_shared::target::Hash;
+
+use super::findings::Findings;
+use super::resolve::Resolver;
+use super::survey::Survey;
+use super::{Planner, Unclear};
+use crate::secrets::BCRYPT_BYTES;
+use crate::unit::{Place, UNKNOWN};
+
+/// The rows from which the first reading of numbers and dates is guessed.
+const SAMPLE_ROWS: usize = 1000;
+const SAMPLE_BYTES: usize = 8 << 20;
+
+/// Small enough to stay in the cache on its way to the other thread.
+const BATCH_BYTES: usize = 256 << 10;
+/// A lookup without an index reads its table once a batch, so those are larger.
+const LOOKUP_BATCH_BYTES: usize = 2 << 20;
+
+pub struct Read {
+    pub rows: u64,
+    /// Of `merge::FileRow`s by key.
+    pub sorted: Sorted,
+    pub findings: Findings,
+    pub read_as: ReadAs,
+    pub readings: BTreeMap<String, Reading>,
+}
+
+#[derive(Default)]
+pub struct Batch {
+    /// A line for each row, with a cell for each of the recipe's given fields.
+    pub text: String,
+    pub rows: Vec<BatchRow>,
+}
+
+pub struct BatchRow {
+    pub place: Place,
+    pub cells: Range<usize>,
+    pub problems: Vec<Problem>,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Row,
+    /// Of a document, a line that is zero. It is skipped, but its header cells count.
+    ZeroLine,
+    Skipped,
+}
+
+pub fn read(
+    planner: &Planner,
+    reader: &Reader,
+    mut source: Source,
+    today: NaiveDate,
+    survey: &mut Survey,
+) -> Result<Read> {
+    let mut rows = RowConverter::new(&planner.recipe, &source, today)?;
+    let mut sample = take_sample(&mut source)?;
+    let mut unused = Batch::default();
+    sample.iter().for_each(|record| rows.convert(record, &mut unused));
+    drop(unused);
+    rows.converter.guess();
+    loop {
+        let (sender, batches) = mpsc::sync_channel(2);
+        let (total, resolved) = std::thread::scope(|scope| {
+            let resolver = scope.spawn(|| Resolver::new(planner).run(batches));
+            (pass(planner, &mut rows, std::mem::take(&mut sample), &mut source, survey, sender), resolver.join())
+        });
+        // A failure of the resolver is why the reader stopped.
+        let (sorted, findings) = resolved.map_err(|_| anyhow!("the resolver panicked"))??;
+        let total = total?;
+        match rows.converter.settle().map_err(Unclear)? {
+            Settled::Stands => {
+                let (read_as, readings) = (source.read_as().clone(), rows.converter.readings());
+                return Ok(Read { rows: total, sorted, findings, read_as, readings });
+            }
+            Settled::ReadAgain => {
+                drop((source, sorted));
+                source = reader.open(Depth::Whole)?;
+            }
+        }
+    }
+}
+
+fn take_sample(source: &mut Source) -> Result<Vec<Record>> {
+    let (mut sample, mut bytes, mut record) = (Vec::new(), 0, Record::default());
+    while sample.len() < SAMPLE_ROWS && bytes < SAMPLE_BYTES && source.read(&mut record).map_err(read_error)? {
+        bytes += (0..record.len()).map(|position| record.text(position).len() + 8).sum::<usize>();
+        sample.push(std::mem::take(&mut record));
+    }
+    Ok(sample)
+}
+
+/// Gives the number of rows.
+fn pass(
+    planner: &Planner,
+    rows: &mut RowConverter,
+    sample: Vec<Record>,
+    source: &mut Source,
+    survey: &mut Survey,
+    batches: mpsc::SyncSender<Batch>,
+) -> Result<u64> {
+    let has_lookups = planner.recipe.given().any(|field| field.lookup.is_some());
+    let batch_bytes = if has_lookups { LOOKUP_BATCH_BYTES } else { BATCH_BYTES };
+    let (mut total, mut batch, mut record) = (0, Batch::default(), Record::default());
+    sample.into_iter().for_each(|record| rows.convert(&record, &mut batch));
+    loop {
+        let has_more = source.read(&mut record).map_err(read_error)?;
+        if has_more {
+            rows.convert(&record, &mut batch);
+        }
+        if !has_more || batch.text.len() >= batch_bytes || batch.rows.len() >= batch_bytes / 32 {
+            total += batch.rows.len() as u64;
+            let fraction = if has_more { source.fraction_read() } else { 1.0 };
+            let expected = if fraction > 0.0 { (total as f64 / fraction) as u64 } else { total };
+            planner.lease.report(Phase::Reading, total, expected)?;
+            survey.start_if_worth_it(expected);
+            let next =
+                Batch { text: String::with_capacity(batch_bytes + 4096), rows: Vec::with_capacity(batch.rows.len()) };
+            if batches.send(std::mem::replace(&mut batch, next)).is_err() || !has_more {
+                return Ok(total);
+            }
+        }
+    }
+}
+
+struct RowConverter<'a> {
+    recipe: &'a Recipe,
+    fields: Vec<&'a Field>,
+    converter: Converter,
+    /// Among the given fields, those of `skip_zero`.
+    amounts: Vec<usize>,
+}
+
+impl<'a> RowConverter<'a> {
+    fn new(recipe: &'a Recipe, source: &Source, today: NaiveDate) -> Result<Self> {
+        let options = &recipe.options;
+        let column = |field: &Field| {
+            let recipe::Source::File(position) = field.source else { return None };
+            Some(Column {
+                name: field.name.clone(),
+                position,
+                kind: field.kind.clone(),
+                rules: field.rules.clone(),
+                secret: field.hash.is_some(),
+                replace: options.replace.get(&field.name).cloned().unwrap_or_default(),
+                reading: options.readings.get(&field.name).copied().unwrap_or_default(),
+            })
+        };
+        let columns = recipe.given().filter_map(column).collect();
+        let converter =
+            Converter::new(columns, options.conventions(today), source.read_as()).map_err(Refusal::Invalid)?;
+        let fields: Vec<&Field> = recipe.given().collect();
+        let skip_zero = recipe.target.lines.as_ref().map_or(&[][..], |lines| &lines.skip_zero);
+        let amounts =
+            (recipe.main.given..fields.len()).filter(|&n| skip_zero.contains(&fields[n].column.name)).collect();
+        Ok(RowConverter { recipe, fields, converter, amounts })
+    }
+
+    fn convert(&mut self, record: &Record, batch: &mut Batch) {
+        let (start, is_document) = (batch.text.len(), self.recipe.lines.is_some());
+        let mut problems = Vec::from_iter(self.converter.row_problem(record));
+        let is_broken = !problems.is_empty();
+        let (mut column, mut lacks_key) = (0, false);
+        for (n, field) in self.fields.iter().enumerate() {
+            if let recipe::Source::Set(cell) = &field.source {
+                line::push(&mut batch.text, cell);
+                continue;
+            }
+            column += 1;
+            // Even a broken row's key is read: its document must not be written without it.
+            if is_broken && !(field.is_key && (is_document || self.recipe.target.skip_rows_without_key)) {
+                line::push(&mut batch.text, UNKNOWN);
+                continue;
+            }
+            let problem = match self.converter.cell(column - 1, record) {
+                Ok(Some(secret)) if field.hash == Some(Hash::Bcrypt) && secret.len() > BCRYPT_BYTES => {
+                    Problem::of_column(
+                        &field.name,
+                        format!("longer than {BCRYPT_BYTES} bytes, the most that bcrypt takes"),
+                    )
+                }
+                Ok(None) if field.is_key => {
+                    lacks_key = true;
+                    blank_key(field)
+                }
+                // A header's cell may be on another row of its document.
+                Ok(None) if field.always_required && !(is_document && n < self.recipe.main.given) => {
+                    Problem::of_column(&field.name, "required")
+                }
+                Ok(value) => {
+                    line::push(&mut batch.text, &line::cell(value));
+                    continue;
+                }
+                Err(problem) => problem,
+            };
+            line::push(&mut batch.text, UNKNOWN);
+            problems.extend((!is_broken).then_some(problem));
+        }
+        let role = match self.is_zero(&batch.text[start..]) {
+            is_zero if lacks_key && (is_zero || self.recipe.target.skip_rows_without_key) => Role::Skipped,
+            true => {
+                let is_header = |name: &String| self.recipe.main.given().iter().any(|field| field.name == *name);
+                problems.retain(|problem| problem.column.as_ref().is_none_or(is_header));
+                Role::ZeroLine
+            }
+            false => Role::Row,
+        };
+        let place = Place { row: record.row, line: record.line };
+        batch.rows.push(BatchRow { place, cells: start..batch.text.len(), problems, role });
+    }
+
+    fn is_zero(&self, cells: &str) -> bool {
+        let is_zero = |cell: &str| cell == line::NULL || cell.bytes().all(|byte| matches!(byte, b'0' | b'.'));
+        !self.amounts.is_empty() && self.amounts.iter().all(|&n| line::cells(cells).nth(n).is_some_and(is_zero))
+    }
+}
+
+fn blank_key(field: &Field) -> Problem {
+    let name = &field.name;
+    let message = match field.fill {
+        Fill::Varying | Fill::NewUuid => format!(
+            "required, as rows are matched by it; to add new rows, use --mode append, \
+             or leave {name} out (--map '{name}=') and match by another --key"
+        ),
+        _ => "required, as rows are matched by it".into(),
+    };
+    Problem::of_column(name, message)
+}

@@ -1,0 +1,185 @@
+//! Asks PostgreSQL, a batch at a time, what only it knows of the file's cells: lookups, types that `rows` does not
+//! print, and keys. Then sorts the rows by key.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::sync::mpsc::Receiver;
+
+use anyhow::Result;
+use rowlift_rows::line;
+use rowlift_rows::problem::Problem;
+use rowlift_rows::sort::{Sorted, Sorter};
+use rowlift_shared::db::Tx;
+use rowlift_shared::lookup::Found;
+use rowlift_shared::recipe::{Field, Source};
+
+use super::findings::Findings;
+use super::key::Keys;
+use super::merge::FileRow;
+use super::read::{Batch, Role};
+use super::{Planner, SORT_BYTES, kin};
+use crate::unit::{PENDING, UNKNOWN};
+use crate::write::ledger::Ledger;
+
+/// For all fields together.
+const MEMORY_BYTES: usize = 8 << 20;
+
+pub struct Resolver<'a> {
+    planner: &'a Planner,
+    keys: Option<Keys>,
+    questions: Vec<Question<'a>>,
+    sorter: Sorter,
+    findings: Findings,
+}
+
+/// A field whose cells PostgreSQL resolves.
+struct Question<'a> {
+    at: usize,
+    field: &'a Field,
+    /// A name that the table lacks may be that of another row of the file.
+    may_be_in_file: bool,
+    /// From a cell to its resolved cell or its complaint.
+    answers: HashMap<String, Result<String, String>>,
+    answer_bytes: usize,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(planner: &'a Planner) -> Self {
+        let recipe = &*planner.recipe;
+        let is_asked = |field: &Field| {
+            matches!(field.source, Source::File(_))
+                && field.hash.is_none()
+                && (field.lookup.is_some() || field.column.needs_postgres())
+        };
+        let question = |(at, field)| Question {
+            at,
+            field,
+            may_be_in_file: at < recipe.main.given && kin::looked_up_field(recipe, field).is_some(),
+            answers: HashMap::new(),
+            answer_bytes: 0,
+        };
+        Resolver {
+            planner,
+            keys: recipe.key.as_ref().map(|key| Keys::new(&recipe.main, key)),
+            questions: recipe.given().enumerate().filter(|(_, field)| is_asked(field)).map(question).collect(),
+            sorter: Sorter::new(SORT_BYTES),
+            findings: Findings::new(),
+        }
+    }
+
+    pub fn run(mut self, batches: Receiver<Batch>) -> Result<(Sorted, Findings)> {
+        for mut batch in batches {
+            if !self.questions.is_empty() && !batch.rows.is_empty() {
+                self.resolve(&mut batch)?;
+            }
+            self.sort(batch)?;
+        }
+        Ok((self.sorter.finish()?, self.findings))
+    }
+
+    fn resolve(&mut self, batch: &mut Batch) -> Result<()> {
+        let (width, header) = (self.planner.recipe.given().count(), self.planner.recipe.main.given);
+        let cells: Vec<&str> = line::cells(&batch.text).collect();
+        let is_wanted = |row: usize, at: usize| {
+            let role = batch.rows[row].role;
+            (role == Role::Row || role == Role::ZeroLine && at < header)
+                && ![line::NULL, UNKNOWN].contains(&cells[row * width + at])
+        };
+        let memory = MEMORY_BYTES / self.questions.len();
+        for question in &mut self.questions {
+            if question.answer_bytes > memory {
+                (question.answers, question.answer_bytes) = (HashMap::new(), 0);
+            }
+            let column = (0..batch.rows.len())
+                .filter(|&row| is_wanted(row, question.at))
+                .map(|row| cells[row * width + question.at]);
+            let new =
+                Vec::from_iter(column.filter(|cell| !question.answers.contains_key(*cell)).collect::<HashSet<_>>());
+            if !new.is_empty() {
+                let answers = self.planner.ask(async |tx| question.ask(tx, &new).await)?;
+                question.answer_bytes += new.iter().map(|cell| 2 * cell.len() + 100).sum::<usize>();
+                question.answers.extend(new.into_iter().map(str::to_owned).zip(answers));
+            }
+        }
+        let mut resolved = cells.clone();
+        let mut problems = Vec::new();
+        for Question { at, field, answers, .. } in &self.questions {
+            for row in (0..batch.rows.len()).filter(|&row| is_wanted(row, *at)) {
+                let cell = &mut resolved[row * width + at];
+                *cell = answers[*cell].as_deref().unwrap_or_else(|message| {
+                    problems
+                        .push((row, Problem::of_cell(&field.name, &line::value(cell).unwrap_or_default(), message)));
+                    UNKNOWN
+                });
+            }
+        }
+        let mut text = String::with_capacity(batch.text.len());
+        for (row, cells) in batch.rows.iter_mut().zip(resolved.chunks(width)) {
+            let start = text.len();
+            cells.iter().for_each(|cell| line::push(&mut text, cell));
+            row.cells = start..text.len();
+        }
+        problems.into_iter().for_each(|(row, problem)| batch.rows[row].problems.push(problem));
+        batch.text = text;
+        Ok(())
+    }
+
+    fn sort(&mut self, batch: Batch) -> Result<()> {
+        let main = &self.planner.recipe.main;
+        let mut asked = Vec::new();
+        if let Some(keys) = self.keys.as_ref().filter(|keys| !keys.asked.is_empty() && !batch.rows.is_empty()) {
+            let rows: Vec<&str> = batch.rows.iter().map(|row| &batch.text[row.cells.clone()]).collect();
+            asked = self.planner.ask(async |tx| keys.ask(tx, main, &rows).await)?;
+        }
+        let (mut ledger, mut key, mut head) = (Ledger::default(), Vec::new(), Vec::new());
+        for (n, row) in batch.rows.into_iter().enumerate() {
+            let cells = &batch.text[row.cells];
+            let lacks_key =
+                || main.given().iter().zip(line::cells(cells)).any(|(field, cell)| field.is_key && cell == UNKNOWN);
+            if row.role == Role::Skipped {
+                ledger.figures.rows.skipped += 1;
+            } else if !row.problems.is_empty() && lacks_key() {
+                ledger.reject_row(row.place, row.problems);
+            } else {
+                if let Some(keys) = &self.keys {
+                    keys.write(cells, asked.get(n).map_or("", String::as_str), &mut key);
+                }
+                head.clear();
+                let file_row =
+                    FileRow { place: row.place, is_zero: row.role == Role::ZeroLine, problems: row.problems };
+                head = postcard::to_extend(&file_row, head)?;
+                self.sorter.push(&key, &[&head, cells.as_bytes()])?;
+            }
+        }
+        self.findings.absorb(&mut ledger)
+    }
+}
+
+impl Question<'_> {
+    async fn ask(&self, tx: &mut Tx, cells: &[&str]) -> Result<Vec<Result<String, String>>> {
+        let values: Vec<Cow<str>> = cells.iter().map(|cell| line::value(cell).unwrap_or_default()).collect();
+        let values: Vec<&str> = values.iter().map(|value| &**value).collect();
+        let as_cell = |value: String| line::cell(Some(&value)).into_owned();
+        let Some(lookup) = &self.field.lookup else {
+            return Ok(self
+                .field
+                .column
+                .read_cells(tx, &values)
+                .await?
+                .into_iter()
+                .map(|read| read.map(as_cell))
+                .collect());
+        };
+        let found = if self.may_be_in_file {
+            lookup.find_exactly(tx, &values).await?
+        } else {
+            lookup.find(tx, &values).await?
+        };
+        let answer = |(found, cell): (Found, &&str)| match found {
+            Found::One(key) => Ok(as_cell(key)),
+            Found::None if self.may_be_in_file => Ok(format!("{PENDING}{cell}")),
+            other => Err(lookup.complaint(&other)),
+        };
+        Ok(found.into_iter().zip(cells).map(answer).collect())
+    }
+}

@@ -1,0 +1,121 @@
+//! A second pass, for files whose rows depend on each other: through another unique index ([`super::rivals`]), or by
+//! referring to each other ([`super::kin`]). Left to the chunks, timing would decide.
+
+use anyhow::Result;
+use rowlift_rows::problem::Problem;
+use rowlift_rows::sort::Sorter;
+
+use super::findings::Findings;
+use super::kin::Family;
+use super::rivals::Rivals;
+use super::{Planner, SIDE_SORT_BYTES};
+use crate::unit::{Stored, Unit};
+use crate::write::judge::judge;
+use crate::write::ledger::Ledger;
+use crate::write::probe::probe;
+use crate::write::screen::Screen;
+
+const BATCH_UNITS: usize = 4000;
+const BATCH_BYTES: usize = 4 << 20;
+
+pub struct Settler<'a> {
+    planner: &'a Planner,
+    rivals: Rivals<'a>,
+    family: Family,
+    batch: Vec<Unit<'static>>,
+    batch_bytes: usize,
+    /// The units that are to be written, numbered from 0 in this order.
+    staged: Sorter,
+    count: u32,
+}
+
+impl<'a> Settler<'a> {
+    /// None where rows cannot depend on each other.
+    pub fn new(planner: &'a Planner) -> Option<Self> {
+        let (rivals, family) = (Rivals::new(planner), Family::new(&planner.recipe));
+        let is_needed = rivals.are_possible() || family.is_possible();
+        is_needed.then(|| Settler {
+            planner,
+            rivals,
+            family,
+            batch: Vec::new(),
+            batch_bytes: 0,
+            staged: Sorter::new(SIDE_SORT_BYTES),
+            count: 0,
+        })
+    }
+
+    pub fn push(&mut self, unit: &Unit, findings: &mut Findings) -> Result<()> {
+        self.batch_bytes += unit.cells.len() + unit.lines.len();
+        self.batch.push(unit.to_owned());
+        if self.batch.len() >= BATCH_UNITS || self.batch_bytes >= BATCH_BYTES { self.stage(findings) } else { Ok(()) }
+    }
+
+    fn stage(&mut self, findings: &mut Findings) -> Result<()> {
+        let recipe = &*self.planner.recipe;
+        let mut units = std::mem::take(&mut self.batch);
+        self.batch_bytes = 0;
+        if units
+            .iter()
+            .any(|unit| unit.stored == Stored::NotProbed || !unit.lines.is_empty() && unit.stored != Stored::Absent)
+        {
+            self.planner.ask(async |tx| probe(tx, recipe, &mut units).await)?;
+        }
+        let mut ledger = Ledger::default();
+        let mut writes: Vec<_> = units.iter().filter_map(|unit| ledger.settle(unit, judge(recipe, unit))).collect();
+        // A row that the database would refuse must not take a value from a later one.
+        let screen = Screen::of_single_rows(recipe);
+        if self.rivals.are_possible() && !screen.is_empty() && !writes.is_empty() {
+            let mut problems = self.planner.ask(async |tx| screen.test(tx, &writes).await)?.into_iter();
+            writes.retain(|write| {
+                let problems = problems.next().filter(|problems| !problems.is_empty());
+                problems.map(|problems| ledger.reject(write.unit, problems)).is_none()
+            });
+        }
+        self.rivals.note(self.count, &writes)?;
+        let mut bytes = Vec::new();
+        for write in &writes {
+            self.family.note(self.count, write)?;
+            bytes.clear();
+            bytes = postcard::to_extend(write.unit, bytes)?;
+            self.staged.push(&self.count.to_be_bytes(), &[&bytes])?;
+            self.count += 1;
+        }
+        findings.absorb(&mut ledger)
+    }
+
+    /// Emits the units that are left, each after those that it refers to.
+    pub fn finish(mut self, findings: &mut Findings, mut emit: impl FnMut(&Unit) -> Result<()>) -> Result<()> {
+        self.stage(findings)?;
+        let recipe = &*self.planner.recipe;
+        let (mut losses, tree) = (self.rivals.finish()?, self.family.finish(self.count)?);
+        let (mut staged, mut by_depth) = (self.staged.finish()?, Sorter::new(SIDE_SORT_BYTES));
+        let (mut ledger, mut number) = (Ledger::default(), 0);
+        while let Some((_, bytes)) = staged.advance()? {
+            let mut unit: Unit = postcard::from_bytes(bytes)?;
+            let mut problems = losses.of(number, recipe, &unit)?;
+            let depth = tree.as_ref().map(|tree| tree.depth(number));
+            if depth == Some(None) {
+                problems.push(Problem::of_row(
+                    "it refers to itself through other rows of the file, or to such a row: a cycle",
+                ));
+            }
+            if !problems.is_empty() {
+                ledger.reject(&unit, problems);
+                findings.absorb(&mut ledger)?;
+            } else if let Some((tree, depth)) = tree.as_ref().zip(depth.flatten()) {
+                unit.kin = Some(tree.kin(number).into());
+                by_depth.push(&depth.to_be_bytes(), &[&postcard::to_stdvec(&unit)?])?;
+            } else {
+                emit(&unit)?;
+            }
+            number += 1;
+            self.planner.lease.require()?;
+        }
+        let mut ordered = by_depth.finish()?;
+        while let Some((_, bytes)) = ordered.advance()? {
+            emit(&postcard::from_bytes(bytes)?)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,111 @@
+//! Reads the whole table once, while the file is being read, where the file covers much of it.
+//!
+//! A row costs about a fifth of a probe that way. Unchanged rows then need no chunk, and the others no probe. What
+//! the survey saw may be out of date by the time of the write, as a probe may be, and the same guards catch that.
+
+use anyhow::Result;
+use futures::TryStreamExt;
+use rowlift_rows::line;
+use rowlift_rows::sort::{Sorted, Sorter};
+use rowlift_shared::sql::{all, commas};
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::key::Keys;
+use super::{Planner, SORT_BYTES};
+use crate::run::settings;
+use crate::table::find::copied_fields;
+
+/// The table is read if it has at most this many rows for each of the file's.
+const ROWS_PER_FILE_ROW: u64 = 3;
+/// Below this, probing takes no time to speak of.
+const FEWEST_FILE_ROWS: u64 = 2000;
+const BLOCK_BYTES: usize = 256 << 10;
+
+pub struct Survey<'a> {
+    planner: &'a Planner,
+    table_rows: u64,
+    under_way: Option<UnderWay>,
+}
+
+struct UnderWay {
+    reading: AbortOnDropHandle<Result<()>>,
+    sorting: JoinHandle<Result<Sorted>>,
+}
+
+/// What the plan knows of the table.
+pub enum Surveyed {
+    Nothing,
+    /// No row of the file is in it.
+    NoMatches,
+    /// A line of the main part's fields for each key.
+    Rows(Sorted),
+}
+
+impl<'a> Survey<'a> {
+    pub fn new(planner: &'a Planner) -> Result<Self> {
+        let table_rows = planner.ask(async |tx| planner.recipe.main.table.estimate_rows(tx).await)?;
+        Ok(Survey { planner, table_rows, under_way: None })
+    }
+
+    pub fn table_is_empty(&self) -> bool {
+        self.table_rows == 0
+    }
+
+    pub fn start_if_worth_it(&mut self, file_rows: u64) {
+        let Planner { app, id, recipe, runtime, .. } = self.planner;
+        let is_worth_it = file_rows >= FEWEST_FILE_ROWS
+            && (1..=file_rows.saturating_mul(ROWS_PER_FILE_ROW)).contains(&self.table_rows);
+        let Some(key) = recipe.matching_key().filter(|_| is_worth_it && self.under_way.is_none()) else { return };
+        let (keys, fields) = (Keys::new(&recipe.main, key), recipe.main.fields.len());
+        let copy = format!(
+            "COPY (SELECT {} FROM {} WHERE {}) TO STDOUT",
+            commas(copied_fields(&recipe.main).iter().chain(&keys.asked)),
+            recipe.main.table.relation.only(),
+            all(key.condition.iter().map(|condition| &condition.sql)),
+        );
+        let (sender, mut blocks) = mpsc::channel::<Vec<u8>>(8);
+        let (db, settings) = (app.db.clone(), format!("{}; SET LOCAL statement_timeout = 0", settings(app, *id)));
+        let reading = runtime.spawn(async move {
+            let (mut tx, _) = db.begin_with(&settings).await?;
+            let (mut rows, mut block) = (tx.copy_out_raw(&copy).await?, Vec::with_capacity(2 * BLOCK_BYTES));
+            // Each message is one row.
+            while let Some(row) = rows.try_next().await? {
+                block.extend_from_slice(row.strip_suffix(b"\n").unwrap_or(&row));
+                block.extend_from_slice(b"\t\n");
+                if block.len() >= BLOCK_BYTES {
+                    sender.send(std::mem::replace(&mut block, Vec::with_capacity(2 * BLOCK_BYTES))).await?;
+                }
+            }
+            drop(rows);
+            sender.send(block).await?;
+            tx.commit().await
+        });
+        let sorting = runtime.spawn_blocking(move || {
+            let (mut sorter, mut key) = (Sorter::new(SORT_BYTES), Vec::new());
+            while let Some(block) = blocks.blocking_recv() {
+                for row in std::str::from_utf8(&block)?.split_terminator('\n') {
+                    let (stored, asked) = if keys.asked.is_empty() { (row, "") } else { line::split_at(row, fields) };
+                    keys.write(stored, asked, &mut key);
+                    sorter.push(&key, &[stored.as_bytes()])?;
+                }
+            }
+            Ok(sorter.finish()?)
+        });
+        self.under_way = Some(UnderWay { reading: AbortOnDropHandle::new(reading), sorting });
+    }
+
+    pub fn finish(self) -> Result<Surveyed> {
+        let Some(UnderWay { reading, sorting }) = self.under_way else {
+            let has_no_matches = self.table_rows == 0 || self.planner.recipe.matching_key().is_none();
+            return Ok(if has_no_matches { Surveyed::NoMatches } else { Surveyed::Nothing });
+        };
+        self.planner.runtime.block_on(async {
+            // A failure of the sort is why the reading stopped.
+            let sorted = sorting.await??;
+            reading.await??;
+            Ok(Surveyed::Rows(sorted))
+        })
+    }
+}

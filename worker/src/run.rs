@@ -1,0 +1,113 @@
+//! One run of an import, as its chunk jobs need it. A worker reads it once and keeps it.
+
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use anyhow::Result;
+use rowlift_shared::db::Tx;
+use rowlift_shared::imports::Import;
+use rowlift_shared::imports::plan::Work;
+use rowlift_shared::imports::status::Status;
+use rowlift_shared::recipe::Recipe;
+use rowlift_shared::{App, refuse};
+use sqlx::Row;
+use sqlx::postgres::PgRow;
+use uuid::Uuid;
+
+use crate::undo::Undoing;
+
+/// A chunk that waits on the application's locks makes others wait on its own. It lets go and tries again.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
+
+pub struct Run {
+    pub import: Import,
+    pub work: Work,
+    pub lanes: u32,
+    pub undoing: Option<Undoing>,
+    /// The database has refused a row, so later chunks screen theirs first.
+    pub expects_refusals: AtomicBool,
+}
+
+pub enum Claim<T> {
+    Done(T),
+    /// The import has been resumed or undone since this run was read.
+    Stale,
+    /// Someone else has the chunk or has finished it, or the import has stopped.
+    Nothing,
+}
+
+impl<T> Claim<T> {
+    pub fn map<U>(self, change: impl FnOnce(T) -> U) -> Claim<U> {
+        match self {
+            Claim::Done(value) => Claim::Done(change(value)),
+            Claim::Stale => Claim::Stale,
+            Claim::Nothing => Claim::Nothing,
+        }
+    }
+}
+
+/// The settings of every transaction that touches a user's table.
+pub fn settings(app: &App, id: Uuid) -> String {
+    format!(
+        "SET LOCAL rowlift.import_id = '{id}'; SET LOCAL lock_timeout = {}; SET LOCAL statement_timeout = {}",
+        LOCK_TIMEOUT.as_millis(),
+        app.config.limits.statement_timeout.as_millis()
+    )
+}
+
+pub fn shape_queries(recipe: &Recipe) -> String {
+    recipe.parts().map(|part| part.shape_query() + ";").collect()
+}
+
+/// `shapes` are the answers to [`shape_queries`].
+pub fn require_shapes(recipe: &Recipe, shapes: &[PgRow]) -> Result<()> {
+    for (part, shape) in recipe.parts().zip(shapes) {
+        if shape.try_get::<&str, _>(0)? != part.shape {
+            refuse!(
+                "the table {} was altered or dropped while the import ran; \
+                 resume it once the columns that it writes are as they were",
+                part.table.relation.name
+            );
+        }
+    }
+    Ok(())
+}
+
+impl Run {
+    /// None unless the import has its turn and a plan.
+    pub async fn load(app: &App, id: Uuid) -> Result<Option<Run>> {
+        let mut tx = app.db.begin().await?;
+        let import = Import::read(&mut tx, id).await?;
+        let is_running = import.admitted && matches!(import.status, Status::Processing | Status::Undoing);
+        let lanes = import.plan.as_ref().filter(|plan| is_running && plan.chunks > 0).map(|plan| plan.lanes);
+        let Some(lanes) = lanes else { return tx.commit().await.map(|()| None) };
+        let work = Work::read(&mut tx, id).await?;
+        let undoing = match import.status {
+            Status::Undoing => Some(Undoing::load(&mut tx, &import, &work.recipe).await?),
+            _ => None,
+        };
+        tx.commit().await?;
+        Ok(Some(Run { import, work, lanes, undoing, expects_refusals: AtomicBool::new(false) }))
+    }
+
+    pub fn steps(&self) -> u32 {
+        self.undoing.as_ref().map_or(self.work.chunks.len(), |undoing| undoing.chunks.len()) as u32
+    }
+
+    /// Opens the transaction of a chunk, or of a step of the undo, unless somebody else has it.
+    pub async fn claim(&self, app: &App, number: u32) -> Result<Claim<Tx>> {
+        let Import { id, lock_id, run, .. } = self.import;
+        let (recipe, is_undo) = (&self.work.recipe, self.undoing.is_some());
+        let script = format!(
+            "{}; SELECT rowlift.claim_chunk('{id}', {lock_id}, {run}, {number}, {is_undo}); {}",
+            settings(app, id),
+            if is_undo { String::new() } else { shape_queries(recipe) }
+        );
+        let (tx, rows) = app.db.begin_with(&script).await?;
+        match rows[0].try_get(0)? {
+            "claimed" => require_shapes(recipe, &rows[1..]).map(|()| Claim::Done(tx)),
+            "stale" => tx.rollback().await.map(|()| Claim::Stale),
+            _ => tx.rollback().await.map(|()| Claim::Nothing),
+        }
+    }
+}

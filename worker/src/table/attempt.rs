@@ -1,0 +1,94 @@
+//! Tries writes under a savepoint, and finds the rows that the database refuses by halving.
+
+use std::ops::Range;
+
+use anyhow::{Error, Result};
+use rowlift_shared::db::Tx;
+use rowlift_shared::error::from_postgres;
+use rowlift_shared::recipe::Recipe;
+use rowlift_shared::sql::literal;
+
+use super::change::Missed;
+
+/// Some row is to blame for this error, not the chunk.
+pub fn blames_a_row(error: &Error) -> bool {
+    let Some(refusal) = from_postgres(error) else { return error.is::<Missed>() };
+    match refusal.code() {
+        // A sequence has run out.
+        "2200H" => false,
+        // A value too large for an index.
+        "54000" => true,
+        // Row security, as opposed to a missing grant.
+        "42501" => refusal.routine() == Some("ExecWithCheckOptions"),
+        code => ["22", "23", "P0"].iter().any(|class| code.starts_with(class)),
+    }
+}
+
+/// Starts an attempt that only reads. Stored rows are printed in UTC, but the table's own defaults, checks and
+/// triggers run in their usual zone.
+pub fn begin_reading(tx: &mut Tx, recipe: &Recipe) {
+    tx.later(&format!("SAVEPOINT attempt; SET LOCAL TimeZone = {}", literal(&recipe.zone)));
+}
+
+pub fn begin(tx: &mut Tx, recipe: &Recipe) {
+    begin_reading(tx, recipe);
+    tx.later("SET CONSTRAINTS ALL DEFERRED");
+    prefer_addresses(tx, recipe);
+}
+
+/// Keeps the rest of the attempt from reading a whole table for rows whose address it has, as stale statistics
+/// would have it do. The queries of triggers and of documents' lines are left to the planner.
+pub fn prefer_addresses(tx: &mut Tx, recipe: &Recipe) {
+    if !recipe.has_side_effects() && recipe.lines.is_none() {
+        tx.later("SET LOCAL enable_seqscan = off");
+    }
+}
+
+/// Keeps what the attempt wrote if deferred constraints hold too. The inner error blames a row, and the attempt is
+/// then rolled back; the outer one is the chunk's.
+pub async fn end<T>(tx: &mut Tx, result: Result<T>) -> Result<Result<T>> {
+    const KEEP: &str = "SET CONSTRAINTS ALL IMMEDIATE; SET LOCAL TimeZone = 'UTC'; SET LOCAL enable_seqscan = on;
+        RELEASE attempt";
+    let result = match result {
+        Ok(value) => tx.script(KEEP).await.map(|_| value),
+        failed => failed,
+    };
+    if result.is_err() {
+        return abandon(tx, result);
+    }
+    Ok(result)
+}
+
+/// Rolls the attempt back whatever its result.
+pub fn abandon<T>(tx: &mut Tx, result: Result<T>) -> Result<Result<T>> {
+    match result {
+        Err(error) if !blames_a_row(&error) => Err(error),
+        result => {
+            tx.later("ROLLBACK TO attempt; RELEASE attempt");
+            Ok(result)
+        }
+    }
+}
+
+/// The stretches of rows that are still to be tried, in order.
+pub struct Halving(Vec<Range<usize>>);
+
+impl Halving {
+    pub fn of(rows: usize) -> Halving {
+        Halving(std::iter::once(0..rows).filter(|rows| !rows.is_empty()).collect())
+    }
+
+    pub fn take(&mut self) -> Option<Range<usize>> {
+        self.0.pop()
+    }
+
+    /// Tries both halves of a stretch that failed, or gives its one row.
+    pub fn blame(&mut self, failed: Range<usize>) -> Option<usize> {
+        if failed.len() == 1 {
+            return Some(failed.start);
+        }
+        let middle = failed.start + failed.len() / 2;
+        self.0.extend([middle..failed.end, failed.start..middle]);
+        None
+    }
+}

@@ -1,0 +1,140 @@
+//! Reads stored rows.
+
+use anyhow::Result;
+use rowlift_shared::catalog::{Column, Index, Reference, Table};
+use rowlift_shared::db::Tx;
+use rowlift_shared::recipe::Part;
+use rowlift_shared::sql::{all, commas, ident};
+
+use super::values::{N, Values, line_of, number};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Lock {
+    None,
+    ToUpdate,
+    ToDelete,
+}
+
+impl Lock {
+    fn sql(self) -> &'static str {
+        match self {
+            Lock::None => "",
+            Lock::ToUpdate => "FOR NO KEY UPDATE",
+            Lock::ToDelete => "FOR UPDATE",
+        }
+    }
+}
+
+/// A select list that prints `columns` as `COPY` would.
+pub fn printed<'a>(columns: impl IntoIterator<Item = &'a Column>) -> Vec<String> {
+    columns.into_iter().map(|column| column.as_text(&column.sql())).collect()
+}
+
+/// The same for a stored row of `part`.
+pub fn printed_fields(part: &Part) -> Vec<String> {
+    part.fields.iter().zip(copied_fields(part)).map(|(field, value)| field.column.as_text(&value)).collect()
+}
+
+/// The select list of a stored row of `part`, for `COPY` to print. A hash is never read.
+pub fn copied_fields(part: &Part) -> Vec<String> {
+    part.fields
+        .iter()
+        .map(|field| if field.hash.is_some() { "NULL::text".into() } else { field.column.sql() })
+        .collect()
+}
+
+pub struct ByIndex<'a> {
+    pub table: &'a Table,
+    pub index: &'a Index,
+    pub select: &'a [String],
+    pub lock: Lock,
+    /// A given row must itself meet a partial index's condition.
+    pub given_inside: bool,
+}
+
+impl ByIndex<'_> {
+    /// The stored row that the index finds equal to each of `given`, by the given row's number.
+    pub async fn find(&self, tx: &mut Tx, given: Values) -> Result<Vec<(usize, String)>> {
+        let parts = || self.index.parts.iter().enumerate();
+        let condition = self.index.condition.as_ref().map(|condition| condition.sql.clone());
+        let keys = commas(parts().map(|(n, part)| format!("{} AS \"rowlift {n}\"", part.collated())));
+        let equal = parts().map(|(n, part)| format!("{} {} given.\"rowlift {n}\"", part.collated(), part.equals));
+        // The index's expressions name columns without a table, so each side gets a scope of its own. `OFFSET 0`
+        // keeps the planner from reading the whole table, whatever its statistics say.
+        let sql = format!(
+            "SELECT {N}, stored.* FROM (SELECT {N}, {keys} FROM {values} given WHERE {inside}) given,
+             LATERAL (SELECT {select} FROM {table} WHERE {equal} OFFSET 0 {lock}) stored",
+            values = given.sql_with_computed(self.table),
+            inside = all(condition.iter().filter(|_| self.given_inside)),
+            select = commas(self.select),
+            table = self.table.relation.only(),
+            equal = all(equal.chain(condition.clone())),
+            lock = self.lock.sql(),
+        );
+        given.fetch(tx, sql).await?.iter().map(|row| Ok((number(row)?, line_of(row, 1)?))).collect()
+    }
+}
+
+/// The rows of `table` whose `columns` equal those of each of `given`, in the order stored. The columns need no index.
+pub async fn by_columns(
+    tx: &mut Tx,
+    table: &Table,
+    columns: &[String],
+    select: &[Column],
+    given: Values,
+    lock: Lock,
+) -> Result<Vec<(usize, String)>> {
+    let sql = format!(
+        "SELECT {N}, {select} FROM {values} given JOIN {table} stored ON {equal} ORDER BY 1, stored.ctid {lock}",
+        select = commas(select.iter().map(|column| column.as_text(&format!("stored.{}", column.sql())))),
+        values = given.sql(),
+        table = table.relation.only(),
+        equal = all(columns.iter().map(|column| format!("stored.{0} = given.{0}", ident(column)))),
+        lock = if lock == Lock::None { "" } else { "FOR UPDATE OF stored" },
+    );
+    given.fetch(tx, sql).await?.iter().map(|row| Ok((number(row)?, line_of(row, 1)?))).collect()
+}
+
+/// Which of `rows` another row refers to, and why that keeps them. `rows` are whole rows with the cells of
+/// `columns`. References among them do not count, nor does the one called `except`.
+pub async fn referred_to(
+    tx: &mut Tx,
+    table: &Table,
+    columns: &[Column],
+    rows: &[&[&str]],
+    except: Option<&Reference>,
+) -> Result<Vec<(usize, String)>> {
+    let mut referred = Vec::new();
+    let is_excepted =
+        |key: &Reference| except.is_some_and(|link| link.name == key.name && link.columns == key.other_columns);
+    for key in table.referrers.iter().filter(|key| !is_excepted(key) && !rows.is_empty()) {
+        let other = &key.other.name;
+        if key.cascades && !key.other.is_fully_visible() {
+            let reason = format!("rows of {other} that this role cannot see may refer to it");
+            return Ok((0..rows.len()).map(|n| (n, reason.clone())).collect());
+        } else if !key.other.readable {
+            // PostgreSQL will refuse to delete what is referred to.
+            continue;
+        }
+        let is_own = key.other.sql == table.relation.sql;
+        let mut needed = table.inputs_of(&key.columns);
+        needed.extend(["ctid", "tableoid"].map(String::from).into_iter().filter(|_| is_own));
+        let at: Vec<usize> = (0..columns.len()).filter(|&n| needed.contains(&columns[n].name)).collect();
+        let given = Values::of(&at.iter().map(|&n| &columns[n]).collect::<Vec<_>>(), rows, |row, n| row[at[n]])?;
+        let pairs = key.columns.iter().zip(&key.other_columns);
+        let refers = pairs.map(|(own, other)| format!("other.{} = given.{}", ident(other), ident(own)));
+        let is_staying = "NOT EXISTS (SELECT FROM given g WHERE g.ctid = other.ctid AND g.tableoid = other.tableoid)";
+        let sql = format!(
+            "WITH given AS {} SELECT {N} FROM given WHERE EXISTS (SELECT FROM {} other WHERE {})",
+            given.sql_with_computed(table),
+            key.other.only(),
+            all(refers.chain(is_own.then(|| is_staying.into()))),
+        );
+        for row in given.fetch(tx, sql).await? {
+            referred.push((number(&row)?, format!("a row of {other} refers to it")));
+        }
+    }
+    referred.sort_by_key(|(n, _)| *n);
+    referred.dedup_by_key(|(n, _)| *n);
+    Ok(referred)
+}

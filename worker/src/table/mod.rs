@@ -1,0 +1,7 @@
+//! The statements that run on a user's table. Each takes many rows at once, as cells of `rowlift_rows::line`, and
+//! passes them as parameters.
+
+pub mod attempt;
+pub mod change;
+pub mod find;
+pub mod values;

@@ -1,0 +1,88 @@
+//! Rows of cells as a relation that a statement can select from.
+
+use std::borrow::Cow;
+
+use anyhow::{Result, anyhow};
+use rowlift_rows::line;
+use rowlift_shared::catalog::{Column, Table};
+use rowlift_shared::db::Tx;
+use rowlift_shared::sql::commas;
+use sqlx::postgres::{PgArguments, PgRow};
+use sqlx::{Arguments, AssertSqlSafe, Row};
+
+use crate::unit::is_known;
+
+/// The column that numbers the rows from 0. No table has one of this name.
+pub const N: &str = "\"rowlift n\"";
+
+/// Built column by column. A cell that is not known becomes NULL.
+pub struct Values {
+    rows: usize,
+    /// The name of each column, and its typed value.
+    columns: Vec<(String, String)>,
+    arguments: PgArguments,
+}
+
+impl Values {
+    pub fn new(rows: usize) -> Values {
+        Values { rows, columns: Vec::new(), arguments: PgArguments::default() }
+    }
+
+    /// `cell(row, n)` is the cell of the `n`th of `columns`.
+    pub fn of<'a, R>(columns: &[&Column], rows: &'a [R], cell: impl Fn(&'a R, usize) -> &'a str) -> Result<Values> {
+        let mut values = Values::new(rows.len());
+        for (n, column) in columns.iter().enumerate() {
+            values.add(column.sql(), column, rows.iter().map(|row| cell(row, n)))?;
+        }
+        Ok(values)
+    }
+
+    pub fn add<'a>(&mut self, name: String, column: &Column, cells: impl Iterator<Item = &'a str>) -> Result<()> {
+        let values: Vec<Option<Cow<str>>> = cells.map(|cell| line::value(cell).filter(|_| is_known(cell))).collect();
+        self.arguments.add(values).map_err(|error| anyhow!(error))?;
+        self.columns.push((name, column.typed(&format!("c{}", self.columns.len() + 1))));
+        Ok(())
+    }
+
+    /// In parentheses, for a `FROM` clause.
+    pub fn sql(&self) -> String {
+        // `unnest` in the select list streams, where one in `FROM` would copy each array first.
+        let arrays: String = (1..=self.columns.len()).map(|n| format!(", unnest(${n}) AS c{n}")).collect();
+        let typed: String = self.columns.iter().map(|(name, value)| format!(", {value} AS {name}")).collect();
+        format!("(SELECT {N}{typed} FROM (SELECT generate_series(0, {}) AS {N}{arrays}) cells)", self.rows as i64 - 1)
+    }
+
+    /// The same, with each computed column of `table` whose inputs are here.
+    pub fn sql_with_computed(&self, table: &Table) -> String {
+        let has =
+            |input: &String| table.column(input).is_some_and(|input| self.columns.iter().any(|c| c.0 == input.sql()));
+        let computed = table.columns.iter().filter_map(|column| {
+            let computed = column.computed.as_ref().filter(|computed| computed.columns.iter().all(has))?;
+            Some(format!("{} AS {}", column.typed(&computed.sql), column.sql()))
+        });
+        format!("(SELECT {} FROM {} given)", commas(["*".to_owned()].into_iter().chain(computed)), self.sql())
+    }
+
+    pub async fn fetch(self, tx: &mut Tx, sql: String) -> Result<Vec<PgRow>> {
+        Ok(sqlx::query_with(AssertSqlSafe(sql), self.arguments).fetch_all(tx.ready().await?).await?)
+    }
+
+    /// Gives the number of rows affected.
+    pub async fn execute(self, tx: &mut Tx, sql: String) -> Result<u64> {
+        Ok(sqlx::query_with(AssertSqlSafe(sql), self.arguments).execute(tx.ready().await?).await?.rows_affected())
+    }
+}
+
+/// The number of the given row that a result row starts with.
+pub fn number(row: &PgRow) -> Result<usize> {
+    Ok(row.try_get::<i32, _>(0)? as usize)
+}
+
+/// A result row's text columns, from the one at `start`, as a line.
+pub fn line_of(row: &PgRow, start: usize) -> Result<String> {
+    let mut cells = String::with_capacity(128);
+    for column in start..row.len() {
+        line::push(&mut cells, &line::cell(row.try_get_unchecked(column)?));
+    }
+    Ok(cells)
+}

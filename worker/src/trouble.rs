@@ -1,0 +1,116 @@
+//! What a job's failure means for its import: try again, or fail with the reason.
+
+use anyhow::{Error, Result};
+use rowlift_shared::App;
+use rowlift_shared::error::{Refusal, describe, is_contention, is_outage};
+use rowlift_shared::imports::Import;
+use rowlift_shared::imports::ending::{self, Ending};
+use rowlift_shared::imports::recovery::task_name;
+use rowlift_shared::queue::{Job, Task};
+use rowlift_shared::store::StoreError;
+use sqlx::Row;
+
+use crate::lease::CalledOff;
+use crate::plan::Unclear;
+use crate::write::Moved;
+
+const MOST_FAILURES: i32 = 5;
+
+/// Higher than that, since crashes that have nothing to do with a job interrupt it too.
+const MOST_INTERRUPTIONS: i32 = 10;
+
+pub enum Next {
+    Retry,
+    Nothing,
+}
+
+fn in_words(task: Task) -> String {
+    match task {
+        Task::Plan => "reading the file".into(),
+        Task::Deliver => "delivering notifications".into(),
+        Task::Chunk(number) | Task::Undo(number) => format!("chunk {}", number + 1),
+    }
+}
+
+/// Changes a job's counts, and gives its failures and interruptions.
+async fn count(app: &App, job: Job, failures: i32, interruptions: i32) -> Result<(i32, i32)> {
+    let upsert = format!(
+        "SET LOCAL synchronous_commit = off;
+         INSERT INTO rowlift.troubles AS t SELECT id, '{}', {failures}, greatest({interruptions}, 0)
+         FROM rowlift.imports WHERE id = '{}' AND admitted
+         ON CONFLICT (import_id, task) DO UPDATE
+         SET failures = t.failures + {failures}, interruptions = greatest(t.interruptions + {interruptions}, 0)
+         RETURNING failures, interruptions",
+        task_name(job.task),
+        job.import
+    );
+    let (tx, rows) = app.db.begin_with(&upsert).await?;
+    tx.commit().await?;
+    rows.first().map_or(Ok((0, 0)), |row| Ok((row.try_get(0)?, row.try_get(1)?)))
+}
+
+/// A job that kills its worker cannot report that. So a job that is sent again counts as interrupted from its start
+/// until [`reported`] says otherwise.
+pub async fn starting(app: &App, job: Job) -> Result<()> {
+    if job.again && count(app, job, 0, 1).await?.1 > MOST_INTERRUPTIONS {
+        let task = in_words(job.task);
+        let reason = format!("{task} was cut off {MOST_INTERRUPTIONS} times: its worker or its connection keeps dying");
+        return Err(Refusal::Invalid(reason).into());
+    }
+    Ok(())
+}
+
+pub async fn reported(app: &App, job: Job) -> Result<()> {
+    if job.again { count(app, job, 0, -1).await.map(drop) } else { Ok(()) }
+}
+
+/// `run` is the run that the job worked for, if it got as far as knowing.
+pub async fn weigh(app: &App, job: Job, run: Option<i32>, error: Error) -> Result<Next> {
+    let reason = describe(&error);
+    if is_outage(&error)
+        && !error.is::<StoreError>()
+        && !matches!(error.downcast_ref(), Some(sqlx::Error::PoolTimedOut))
+    {
+        tracing::warn!("{} lost its connection: {reason}", in_words(job.task));
+        return Ok(Next::Retry);
+    }
+    reported(app, job).await?;
+    if error.is::<CalledOff>() {
+        return Ok(Next::Nothing);
+    }
+    if is_outage(&error) || is_contention(&error) || error.is::<Moved>() {
+        tracing::warn!("{} will be tried again: {reason}", in_words(job.task));
+        return Ok(Next::Retry);
+    }
+    let import = match Import::get(app, job.import).await {
+        Err(error) if error.is::<Refusal>() => return Ok(Next::Nothing),
+        import => import?,
+    };
+    if !import.status.is_under_way() || run.is_some_and(|run| run != import.run) {
+        return Ok(Next::Nothing);
+    }
+    if matches!(job.task, Task::Plan | Task::Chunk(_))
+        && let Err(refusal) = import.require_reach(app).await
+    {
+        tracing::warn!("{refusal}; leaving it alone");
+        return Ok(Next::Nothing);
+    }
+    let is_disk_full =
+        error.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == std::io::ErrorKind::StorageFull);
+    let ending = match error.downcast::<Unclear>() {
+        Ok(Unclear(question)) => Ending::Unclear(question),
+        Err(_) if is_disk_full => Ending::Failed(format!(
+            "the disk is full ({reason}); free some space, or point TMPDIR and ROWLIFT_FILES elsewhere"
+        )),
+        Err(error) if error.is::<Refusal>() || error.is::<StoreError>() => Ending::Failed(reason),
+        Err(_) if count(app, job, 1, 0).await?.0 >= MOST_FAILURES => {
+            Ending::Failed(format!("{} failed {MOST_FAILURES} times: {reason}", in_words(job.task)))
+        }
+        Err(_) => {
+            tracing::warn!("{} failed and will be tried again: {reason}", in_words(job.task));
+            return Ok(Next::Retry);
+        }
+    };
+    ending::end(app, job.import, Some(import.run), ending).await?;
+    Ok(Next::Nothing)
+}

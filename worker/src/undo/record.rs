@@ -1,0 +1,193 @@
+//! The undo record of a chunk. It names its own columns, so it needs nothing but the table to be read.
+
+use anyhow::{Context, Result};
+use rowlift_rows::line;
+use rowlift_shared::catalog::{Column, ColumnDefault};
+use rowlift_shared::db::Tx;
+use rowlift_shared::recipe::{Part, Recipe};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::table::find::{ByIndex, Lock, printed};
+use crate::unit::VARYING;
+use crate::write::judge::{Cells, Write};
+use crate::write::lines;
+use crate::write::probe::index_values;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Record {
+    /// The columns of the main part's fields. Marks and changes refer to them by number.
+    pub columns: Vec<String>,
+    /// Those that a new row was given.
+    pub written: Vec<u16>,
+    pub line_columns: Vec<String>,
+    pub lines_written: Vec<u16>,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Row {
+    pub line: u64,
+    /// How many rows of the file it stands for.
+    pub rows: u64,
+    /// A line with the cells by which it is found.
+    pub identity: String,
+    pub action: Action,
+    /// The lines that the import gave a document.
+    pub lines: Option<Vec<Mark>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Action {
+    Created(Mark),
+    Updated {
+        changes: Vec<Change>,
+        /// With a cell for each of `line_columns`.
+        replaced_lines: Vec<String>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Change {
+    pub column: u16,
+    pub old: String,
+    pub new: String,
+    /// It moved only because the row changed.
+    pub is_stamp: bool,
+}
+
+/// Enough to tell whether a row is still as the import left it.
+#[derive(Serialize, Deserialize)]
+pub struct Mark {
+    /// Of its written cells.
+    pub digest: u64,
+    /// Written columns that this row left to a varying default.
+    pub left_out: Vec<u16>,
+    /// Other columns that a trigger filled, each with the digest of its cell.
+    pub made: Vec<(String, u64)>,
+}
+
+pub fn digest<'a>(cells: impl Iterator<Item = &'a str>) -> u64 {
+    cells.fold(0, |digest, cell| xxh3_64_with_seed(cell.as_bytes(), digest))
+}
+
+/// The cell is what the column holds when nobody fills it. A default that varies matches anything.
+pub fn is_at_rest(column: &Column, cell: &str) -> bool {
+    match &column.default {
+        Some(ColumnDefault::Varying) => true,
+        Some(ColumnDefault::Constant(default)) => default == cell,
+        None => cell == line::NULL || column.is_updated_at(),
+    }
+}
+
+fn written(part: &Part) -> Vec<u16> {
+    let is_written = |&n: &usize| (n < part.given || part.fields[n].is_supplied()) && !part.fields[n].stamps_changes;
+    (0..part.fields.len()).filter(is_written).map(|n| n as u16).collect()
+}
+
+fn mark(written: &[u16], cells: &Cells) -> Mark {
+    let cell = |&n: &u16| &*cells[n as usize];
+    Mark {
+        digest: digest(written.iter().map(cell).filter(|cell| *cell != VARYING)),
+        left_out: written.iter().copied().filter(|n| cell(n) == VARYING).collect(),
+        made: Vec::new(),
+    }
+}
+
+/// The mark of a row as it was read back, with the cells of `columns`.
+fn mark_as_stored(part: &Part, written: &[u16], columns: &[Column], stored: &str) -> Mark {
+    let cells: Vec<&str> = line::cells(stored).collect();
+    let position = |&n: &u16| columns.iter().position(|column| column.name == part.fields[n as usize].column.name);
+    let at: Vec<usize> = written.iter().filter_map(position).collect();
+    let others = (0..columns.len()).filter(|n| !at.contains(n) && !is_at_rest(&columns[*n], cells[*n]));
+    Mark {
+        digest: digest(at.iter().map(|&n| cells[n])),
+        left_out: Vec::new(),
+        made: others.map(|n| (columns[n].name.clone(), digest([cells[n]].into_iter()))).collect(),
+    }
+}
+
+/// Adds writes that have been stored.
+pub async fn add(record: &mut Record, tx: &mut Tx, recipe: &Recipe, writes: &[Write<'_>]) -> Result<()> {
+    let main = &recipe.main;
+    if record.columns.is_empty() {
+        let names = |part: &Part| part.fields.iter().map(|field| field.column.name.clone()).collect();
+        (record.columns, record.written) = (names(main), written(main));
+        if let Some(lines) = &recipe.lines {
+            (record.line_columns, record.lines_written) = (names(&lines.part), written(&lines.part));
+        }
+    }
+    let identity = main.positions(&recipe.identity.columns).context("the rows' identity cannot be read")?;
+    let first = record.rows.len();
+    for write in writes {
+        let action = match &write.before {
+            None => Action::Created(mark(&record.written, &write.after)),
+            Some(before) => {
+                let change = |n: usize| Change {
+                    column: n as u16,
+                    old: before[n].into(),
+                    new: write.after[n].to_string(),
+                    is_stamp: write.stamped.contains(&n),
+                };
+                let replaced_lines = if write.lines.is_some() { write.unit.stored_lines.clone() } else { Vec::new() };
+                Action::Updated { changes: write.changed().map(change).collect(), replaced_lines }
+            }
+        };
+        record.rows.push(Row {
+            line: write.unit.place.line,
+            rows: write.unit.rows(),
+            identity: line::join(identity.iter().map(|&n| &write.after[n])),
+            action,
+            lines: write
+                .lines
+                .as_ref()
+                .map(|lines| lines.iter().map(|line| mark(&record.lines_written, line)).collect()),
+        });
+    }
+    if recipe.has_side_effects() {
+        read_back(record, first, tx, recipe, writes).await?;
+    }
+    Ok(())
+}
+
+/// What a trigger made of the import's write counts as the import's.
+async fn read_back(
+    record: &mut Record,
+    first: usize,
+    tx: &mut Tx,
+    recipe: &Recipe,
+    writes: &[Write<'_>],
+) -> Result<()> {
+    let (main, rows) = (&recipe.main, &mut record.rows[first..]);
+    let columns = main.table.whole_row();
+    let given = index_values(main, &recipe.identity.columns, writes, |write, n| &write.after[n])?;
+    let (index, select) = (&recipe.identity, &printed(&columns));
+    for (n, stored) in
+        (ByIndex { table: &main.table, index, select, lock: Lock::None, given_inside: false }).find(tx, given).await?
+    {
+        match &mut rows[n].action {
+            Action::Created(mark) => *mark = mark_as_stored(main, &record.written, &columns, &stored),
+            Action::Updated { changes, .. } => {
+                for change in changes {
+                    let at = columns.iter().position(|column| column.name == record.columns[change.column as usize]);
+                    change.new = at.and_then(|at| line::cells(&stored).nth(at)).unwrap_or(line::NULL).into();
+                }
+            }
+        }
+    }
+    if let Some(of) =
+        recipe.lines.as_ref().filter(|of| of.part.table.has_triggers || recipe.target.after_create.is_some())
+    {
+        let columns = of.part.table.whole_row();
+        let at = |column: &str| main.position(column).unwrap_or_default();
+        let stored =
+            lines::of_headers(tx, of, &columns, writes, |write, column| &write.after[at(column)], Lock::None).await?;
+        for (marks, stored) in
+            rows.iter_mut().zip(stored).filter_map(|(row, stored)| Some((row.lines.as_mut()?, stored)))
+        {
+            *marks =
+                stored.iter().map(|line| mark_as_stored(&of.part, &record.lines_written, &columns, line)).collect();
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,95 @@
+//! The unit of the prepared file: a row, or a document with its lines. It is written whole or rejected whole.
+//!
+//! A chunk is a version byte and then its units; see `rowlift_shared::stored`.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Serialize};
+
+/// In place of a cell, beside those of `rowlift_rows::line`: the database's default is left to fill it.
+pub const VARYING: &str = "\\D";
+/// It has a value, but not one that can be known here.
+pub const UNKNOWN: &str = "\\U";
+/// Followed by a name that may belong to another row of the file, so it is looked up only when that is written.
+pub const PENDING: &str = "\\P";
+
+pub fn is_known(cell: &str) -> bool {
+    !matches!(cell.as_bytes(), [b'\\', b'D' | b'U' | b'P', ..])
+}
+
+/// Where a row is in the file.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Place {
+    pub row: u64,
+    pub line: u64,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Unit<'a> {
+    pub place: Place,
+    /// A document's further rows.
+    pub more_places: Vec<Place>,
+    /// One for each given field of the main part.
+    #[serde(borrow)]
+    pub cells: Cow<'a, str>,
+    /// A document's lines, one for each place, each ending in a line break.
+    #[serde(borrow)]
+    pub lines: Cow<'a, str>,
+    #[serde(borrow)]
+    pub stored: Stored<'a>,
+    pub kin: Option<Box<Kin>>,
+    /// Its secrets have been replaced by their hashes.
+    pub hashed: bool,
+    #[serde(skip)]
+    pub stored_lines: Vec<String>,
+}
+
+/// What the table holds under a unit's key.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Stored<'a> {
+    #[default]
+    NotProbed,
+    Absent,
+    /// A cell for each field of the main part.
+    Found(#[serde(borrow)] Cow<'a, str>),
+}
+
+/// A unit's place among those that refer to each other.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Kin {
+    pub number: u32,
+    /// The units that it refers to. They come before it.
+    pub parents: Vec<u32>,
+}
+
+impl Unit<'_> {
+    pub fn rows(&self) -> u64 {
+        1 + self.more_places.len() as u64
+    }
+
+    pub fn places(&self) -> impl Iterator<Item = Place> {
+        [self.place].into_iter().chain(self.more_places.iter().copied())
+    }
+
+    pub fn parents(&self) -> &[u32] {
+        self.kin.as_ref().map_or(&[], |kin| &kin.parents)
+    }
+
+    pub fn to_owned(&self) -> Unit<'static> {
+        let stored = match &self.stored {
+            Stored::NotProbed => Stored::NotProbed,
+            Stored::Absent => Stored::Absent,
+            Stored::Found(line) => Stored::Found(line.to_string().into()),
+        };
+        Unit {
+            place: self.place,
+            more_places: self.more_places.clone(),
+            cells: self.cells.to_string().into(),
+            lines: self.lines.to_string().into(),
+            stored,
+            kin: self.kin.clone(),
+            hashed: self.hashed,
+            stored_lines: Vec::new(),
+        }
+    }
+}

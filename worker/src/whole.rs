@@ -1,0 +1,118 @@
+//! Runs all chunks of a plan in one go: for a check, which writes nothing, and for an all-or-nothing import, which
+//! commits once. Neither is ever continued; after a crash it starts again from the file.
+
+use std::fs::File;
+use std::io::Write as _;
+use std::os::unix::fs::FileExt;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use rowlift_shared::db::{STALL, Tx};
+use rowlift_shared::imports::Import;
+use rowlift_shared::imports::plan::ChunkRange;
+use rowlift_shared::imports::summary::Phase;
+use rowlift_shared::recipe::Recipe;
+use rowlift_shared::{App, stored};
+
+use crate::lease::Lease;
+use crate::plan::Prepared;
+use crate::run::{require_shapes, settings, shape_queries};
+use crate::unit::Unit;
+use crate::write::Writer;
+use crate::{chunk, secrets};
+
+/// The second half of an advisory lock that only shows the scheduler whose session this is. The import's own lock
+/// would keep a cancel waiting to the end.
+const MARKER_LOCK: i32 = -2;
+
+/// Begins a transaction that lasts for a whole import. It waits longer for locks, as it has more to lose.
+pub async fn begin(app: &App, import: &Import) -> Result<Tx> {
+    let script = format!(
+        "{}; SET LOCAL lock_timeout = {}; SELECT pg_advisory_xact_lock_shared({}, {MARKER_LOCK})",
+        settings(app, import.id),
+        STALL.as_millis(),
+        import.lock_id
+    );
+    Ok(app.db.begin_with(&script).await?.0)
+}
+
+/// Gives the open transaction of an import that may commit. The outcomes of a check, and of an import with a
+/// rejected row, are added to the plan's findings instead.
+pub async fn run(
+    app: &App,
+    import: &Import,
+    recipe: &Recipe,
+    prepared: &mut Prepared,
+    lease: &Lease,
+) -> Result<Option<Tx>> {
+    let is_check = recipe.options.is_check();
+    let mut file = File::open(prepared.file.path())?;
+    if recipe.target.has_secrets() && !is_check {
+        file = hashed_copy(app, import, recipe, &file, &mut prepared.chunks, lease).await?;
+    }
+    let mut tx = begin(app, import).await?;
+    require_shapes(recipe, &tx.script(&shape_queries(recipe)).await?)?;
+    if !is_check && !prepared.chunks.is_empty() {
+        crate::plan::ready_table(&mut tx, recipe, &prepared.highest_ids).await?;
+    }
+    let phase = if is_check { Phase::Checking } else { Phase::Writing };
+    let total = prepared.chunks.iter().map(|chunk| u64::from(chunk.rows)).sum();
+    let mut writer = Writer::new(recipe, prepared.table_was_empty);
+    let mut figures = rowlift_shared::imports::figures::Figures::default();
+    for (number, range) in prepared.chunks.iter().enumerate() {
+        lease.report(phase, figures.rows.sum(), total)?;
+        let due = Instant::now() + chunk::least_time(recipe.options.max_rate.filter(|_| !is_check), range);
+        let bytes = read(&file, range)?;
+        writer.run(&mut tx, stored::decode_all(&bytes)?).await?;
+        let mut ledger = std::mem::take(&mut writer.ledger);
+        if !is_check {
+            chunk::record(&mut tx, import.id, number as u32, &ledger).await?;
+        }
+        figures += &std::mem::take(&mut ledger.figures);
+        prepared.findings.absorb(&mut ledger)?;
+        while let Some(left) = due.checked_duration_since(Instant::now()) {
+            lease.sleep(left.min(Duration::from_secs(5))).await?;
+            tx.script("SELECT").await?;
+        }
+    }
+    if !is_check && figures.rows.rejected + prepared.findings.figures.rows.rejected == 0 {
+        return Ok(Some(tx));
+    }
+    tx.rollback().await?;
+    if !is_check {
+        for counts in [&mut figures.rows, &mut figures.documents] {
+            (counts.created, counts.updated) = (0, 0);
+        }
+        figures.changes.clear();
+    }
+    prepared.findings.figures += &figures;
+    Ok(None)
+}
+
+fn read(file: &File, chunk: &ChunkRange) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; (chunk.bytes.end - chunk.bytes.start) as usize];
+    file.read_exact_at(&mut bytes, chunk.bytes.start)?;
+    Ok(bytes)
+}
+
+/// Hashing takes far longer than writing, so all of it is done before the transaction opens.
+async fn hashed_copy(
+    app: &App,
+    import: &Import,
+    recipe: &Recipe,
+    file: &File,
+    chunks: &mut [ChunkRange],
+    lease: &Lease,
+) -> Result<File> {
+    let (mut copy, mut end, mut done) = (tempfile::tempfile()?, 0, 0);
+    for chunk in chunks {
+        let bytes = read(file, chunk)?;
+        let mut units: Vec<Unit> = stored::decode_all(&bytes)?;
+        secrets::hash_new(app, import.id, recipe, &mut units, lease, done).await?;
+        let hashed = units.iter().try_fold(vec![stored::VERSION], |bytes, unit| postcard::to_extend(unit, bytes))?;
+        copy.write_all(&hashed)?;
+        chunk.bytes = end..end + hashed.len() as u64;
+        (end, done) = (chunk.bytes.end, done + u64::from(chunk.rows));
+    }
+    Ok(copy)
+}

@@ -1,0 +1,172 @@
+//! Decides what becomes of a unit, given what the table holds under its key. No I/O.
+
+use std::borrow::Cow;
+
+use rowlift_rows::line::{self, NULL};
+use rowlift_rows::problem::Problem;
+use rowlift_shared::options::Mode;
+use rowlift_shared::recipe::{Field, Fill, Part, Recipe};
+use uuid::Uuid;
+
+use super::refusal::about;
+use super::same::same_value;
+use crate::unit::{Place, Stored, UNKNOWN, Unit, VARYING, is_known};
+
+/// A cell for each field of a part.
+pub type Cells<'a> = Vec<Cow<'a, str>>;
+
+pub enum Verdict<'a> {
+    Write(Write<'a>),
+    Unchanged,
+    Skipped { differs: bool },
+    Rejected(Vec<Problem>),
+}
+
+pub struct Write<'a> {
+    pub unit: &'a Unit<'a>,
+    /// The stored row; None for a new one.
+    pub before: Option<Vec<&'a str>>,
+    pub after: Cells<'a>,
+    /// The fields that the file changes in a stored row.
+    pub edited: Vec<usize>,
+    /// Those that change with them, such as `updated_at`.
+    pub stamped: Vec<usize>,
+    /// A document's new lines, unless its stored ones stay.
+    pub lines: Option<Vec<Cells<'a>>>,
+}
+
+impl Write<'_> {
+    pub fn changed(&self) -> impl Iterator<Item = usize> {
+        self.edited.iter().chain(&self.stamped).copied()
+    }
+
+    /// It gives one of these fields a new value.
+    pub fn touches(&self, fields: &[usize]) -> bool {
+        self.before.is_none() || self.changed().any(|field| fields.contains(&field))
+    }
+}
+
+/// A document's stored lines must have been read too.
+pub fn judge<'a>(recipe: &'a Recipe, unit: &'a Unit<'a>) -> Verdict<'a> {
+    let is_insert = recipe.mode() == Mode::Insert;
+    let mut problems = Vec::new();
+    let mut write = match &unit.stored {
+        Stored::Found(stored) if unit.lines.is_empty() && stored.starts_with(&*unit.cells) => {
+            return if is_insert { Verdict::Skipped { differs: false } } else { Verdict::Unchanged };
+        }
+        Stored::Found(stored) => merge(recipe, unit, stored, &mut problems),
+        _ if recipe.mode() == Mode::Update => {
+            let message = format!("not in {}, and --mode update adds no rows", recipe.main.table.relation.name);
+            return Verdict::Rejected(vec![about_key(recipe, unit, &message)]);
+        }
+        _ => {
+            let after = new_row(&recipe.main, &unit.cells, unit.place, unit.hashed, &mut problems);
+            Write { unit, before: None, after, edited: Vec::new(), stamped: Vec::new(), lines: None }
+        }
+    };
+    if let Some(lines) = &recipe.lines {
+        let places = unit.lines.split_terminator('\n').zip(unit.places());
+        let new: Vec<_> = places.map(|(line, place)| new_row(&lines.part, line, place, true, &mut problems)).collect();
+        write.lines =
+            Some(new).filter(|new| write.before.is_none() || !same_lines(&lines.part, new, &unit.stored_lines));
+    }
+    let differs = !write.edited.is_empty() || write.lines.is_some();
+    match write.before {
+        Some(_) if is_insert && differs && recipe.lines.is_some() => {
+            Verdict::Rejected(vec![about_key(recipe, unit, "already there with other contents")])
+        }
+        Some(_) if is_insert => Verdict::Skipped { differs: differs || !problems.is_empty() },
+        _ if !problems.is_empty() => Verdict::Rejected(problems),
+        Some(_) if !differs => Verdict::Unchanged,
+        Some(_) => Verdict::Write(stamp(&recipe.main, write)),
+        None => Verdict::Write(write),
+    }
+}
+
+pub fn about_key(recipe: &Recipe, unit: &Unit, message: &str) -> Problem {
+    let key: Vec<usize> = (0..recipe.main.given).filter(|&n| recipe.main.fields[n].is_key).collect();
+    about(&recipe.main, &key, &line::cells(&unit.cells).collect::<Vec<_>>(), message)
+}
+
+fn new_row<'a>(part: &'a Part, cells: &'a str, place: Place, hashed: bool, problems: &mut Vec<Problem>) -> Cells<'a> {
+    let mut cells = line::cells(cells);
+    let cell_of = |field: &'a Field| match cells.next().filter(|cell| *cell != NULL) {
+        Some(_) if field.hash.is_some() && !hashed => UNKNOWN.into(),
+        Some(cell) => cell.into(),
+        None => fill(field, place).unwrap_or_else(|| {
+            let problem = Problem::of_column(&field.name, "required");
+            if !problems.contains(&problem) {
+                problems.push(problem);
+            }
+            UNKNOWN.into()
+        }),
+    };
+    part.fields.iter().map(cell_of).collect()
+}
+
+fn fill(field: &Field, place: Place) -> Option<Cow<'_, str>> {
+    Some(match &field.fill {
+        Fill::Required => return None,
+        Fill::Known(cell) | Fill::Supplied(cell) => cell.into(),
+        Fill::Varying => VARYING.into(),
+        Fill::NewUuid => Uuid::new_v4().to_string().into(),
+        Fill::LineNumber => place.line.to_string().into(),
+    })
+}
+
+fn merge<'a>(recipe: &Recipe, unit: &'a Unit<'a>, stored: &'a str, problems: &mut Vec<Problem>) -> Write<'a> {
+    let fields = &recipe.main.fields;
+    let mut before = Vec::with_capacity(fields.len());
+    before.extend(line::cells(stored));
+    let mut after: Cells = before.iter().map(|&cell| cell.into()).collect();
+    let mut edited = Vec::new();
+    for (n, (field, cell)) in fields.iter().zip(line::cells(&unit.cells)).enumerate() {
+        let keeps = cell == NULL && (!recipe.clears_blanks() || field.frozen || field.is_supplied());
+        if keeps || field.is_key || field.hash.is_some() || same_value(&field.column, cell, before[n]) {
+            continue;
+        }
+        if cell == NULL && field.column.not_null && !recipe.main.table.has_before_triggers {
+            problems.push(Problem::of_column(&field.name, "required"));
+        } else if field.frozen && is_known(cell) {
+            let value = line::value(cell).unwrap_or_default();
+            let message = "not what the stored row with this key has, and an import does not change it";
+            problems.push(Problem::of_cell(&field.name, &value, message));
+        } else {
+            after[n] = cell.into();
+            edited.push(n);
+        }
+    }
+    Write { unit, before: Some(before), after, edited, stamped: Vec::new(), lines: None }
+}
+
+fn stamp<'a>(part: &'a Part, mut write: Write<'a>) -> Write<'a> {
+    for (n, field) in part.fields.iter().enumerate().filter(|(_, field)| field.stamps_changes) {
+        let is_blank = line::cells(&write.unit.cells).nth(n).is_none_or(|cell| cell == NULL);
+        if let Some(cell) = fill(field, write.unit.place).filter(|cell| is_blank && is_known(cell)) {
+            write.after[n] = cell;
+            write.stamped.push(n);
+        }
+    }
+    write
+}
+
+/// The same lines in any order, since a table keeps none.
+fn same_lines(part: &Part, new: &[Cells], stored: &[String]) -> bool {
+    if new.len() != stored.len() {
+        return false;
+    }
+    // What the database or rowlift fills in differs each time.
+    let is_filled_in = |n: usize| {
+        new.iter()
+            .any(|line| line[n] == VARYING || matches!(&part.fields[n].fill, Fill::Supplied(cell) if *cell == line[n]))
+    };
+    let compared: Vec<usize> = (0..part.given).filter(|&n| !is_filled_in(n)).collect();
+    let plain = |cells: &[&str]| -> Vec<String> {
+        compared.iter().map(|&n| super::same::plain(&part.fields[n].column, cells[n]).into_owned()).collect()
+    };
+    let mut new: Vec<_> = new.iter().map(|line| plain(&line.iter().map(|cell| &**cell).collect::<Vec<_>>())).collect();
+    let mut stored: Vec<_> = stored.iter().map(|line| plain(&line::cells(line).collect::<Vec<_>>())).collect();
+    new.sort_unstable();
+    stored.sort_unstable();
+    new == stored
+}

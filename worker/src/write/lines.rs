@@ -1,0 +1,113 @@
+//! The lines of documents: reads, removes and inserts them.
+
+use anyhow::{Context, Result};
+use rowlift_rows::line;
+use rowlift_shared::catalog::Column;
+use rowlift_shared::db::Tx;
+use rowlift_shared::recipe::{Lines, Recipe};
+
+use super::judge::Write;
+use crate::table::change::{self, Missed};
+use crate::table::find::{self, Lock};
+use crate::table::values::Values;
+use crate::unit::{Stored, Unit};
+
+#[derive(Debug, thiserror::Error)]
+#[error("its lines differ from the stored ones, which cannot be replaced: for one of them, {0}")]
+pub struct ReferredTo(pub String);
+
+pub fn columns(lines: &Lines) -> Vec<Column> {
+    lines.part.fields.iter().map(|field| field.column.clone()).collect()
+}
+
+/// The stored lines of each header, with the cells of `select`. `cell(header, column)` gives a header's cell.
+pub async fn of_headers<'a, H>(
+    tx: &mut Tx,
+    lines: &Lines,
+    select: &[Column],
+    headers: &'a [H],
+    cell: impl Fn(&'a H, &str) -> &'a str,
+    lock: Lock,
+) -> Result<Vec<Vec<String>>> {
+    let mut found = vec![Vec::new(); headers.len()];
+    if !headers.is_empty() {
+        let (table, link) = (&lines.part.table, &lines.link);
+        let link_columns: Option<Vec<&Column>> = link.columns.iter().map(|name| table.column(name)).collect();
+        let link_columns = link_columns.context("the lines have lost their link")?;
+        let given = Values::of(&link_columns, headers, |header, n| cell(header, &link.other_columns[n]))?;
+        for (n, line) in find::by_columns(tx, table, &link.columns, select, given, lock).await? {
+            found[n].push(line);
+        }
+    }
+    Ok(found)
+}
+
+fn header_cell<'a>(recipe: &Recipe, stored: &'a str, column: &str) -> &'a str {
+    recipe.main.position(column).and_then(|n| line::cells(stored).nth(n)).unwrap_or(line::NULL)
+}
+
+pub async fn read_stored(tx: &mut Tx, recipe: &Recipe, units: &mut [Unit<'_>]) -> Result<()> {
+    let Some(lines) = &recipe.lines else { return Ok(()) };
+    units.iter_mut().for_each(|unit| unit.stored_lines.clear());
+    let stored = units.iter().enumerate().filter_map(|(n, unit)| match &unit.stored {
+        Stored::Found(header) => Some((n, &**header)),
+        _ => None,
+    });
+    let (numbers, headers): (Vec<usize>, Vec<&str>) = stored.unzip();
+    let found = of_headers(
+        tx,
+        lines,
+        &columns(lines),
+        &headers,
+        |header, column| header_cell(recipe, header, column),
+        Lock::None,
+    )
+    .await?;
+    numbers.into_iter().zip(found).for_each(|(n, found)| units[n].stored_lines = found);
+    Ok(())
+}
+
+/// The stored lines that `writes` replace, each with the number of its write.
+fn replaced<'a>(writes: &'a [Write]) -> (Vec<usize>, Vec<Vec<&'a str>>) {
+    let replacing = writes.iter().enumerate().filter(|(_, write)| write.before.is_some() && write.lines.is_some());
+    replacing
+        .flat_map(|(n, write)| write.unit.stored_lines.iter().map(move |line| (n, line::cells(line).collect())))
+        .unzip()
+}
+
+/// The writes that would remove a line to which another row refers.
+pub async fn referred_to(tx: &mut Tx, lines: &Lines, writes: &[Write<'_>]) -> Result<Vec<(usize, ReferredTo)>> {
+    let (owners, rows) = replaced(writes);
+    let rows: Vec<&[&str]> = rows.iter().map(Vec::as_slice).collect();
+    let referred = find::referred_to(tx, &lines.part.table, &columns(lines), &rows, None).await?;
+    Ok(referred.into_iter().map(|(n, reason)| (owners[n], ReferredTo(reason))).collect())
+}
+
+/// Writes the lines of `writes`, whose headers are written.
+pub async fn write(tx: &mut Tx, recipe: &Recipe, lines: &Lines, writes: &mut [Write<'_>]) -> Result<()> {
+    let (table, all_columns) = (&lines.part.table, columns(lines));
+    if !table.referrers.is_empty() {
+        // Locked first, so that no reference can come between the look and the delete.
+        let headers: Vec<&Write> =
+            writes.iter().filter(|write| write.before.is_some() && write.lines.is_some()).collect();
+        let at = |column: &str| recipe.main.position(column).unwrap_or_default();
+        of_headers(tx, lines, &all_columns[..1], &headers, |write, column| &write.after[at(column)], Lock::ToDelete)
+            .await?;
+        if let Some((_, reason)) = referred_to(tx, lines, writes).await?.pop() {
+            return Err(anyhow::Error::from(Missed).context(reason));
+        }
+    }
+    let (_, old) = replaced(writes);
+    change::delete_whole_rows(tx, table, &all_columns, &old.iter().map(Vec::as_slice).collect::<Vec<_>>()).await?;
+
+    let own = lines.part.positions(&lines.link.columns).context("the lines' link cannot be read")?;
+    let other = recipe.main.positions(&lines.link.other_columns).context("the header's key cannot be read")?;
+    let mut new = Vec::new();
+    for write in writes {
+        for line in write.lines.iter_mut().flatten() {
+            own.iter().zip(&other).for_each(|(&own, &other)| line[own] = write.after[other].clone());
+            new.push(line);
+        }
+    }
+    super::store::insert(tx, &lines.part, &own, &mut new, &[]).await
+}

@@ -1,0 +1,128 @@
+//! The database's refusals in plain words. A message quotes only what the file gave.
+
+use anyhow::Error;
+use rowlift_rows::line;
+use rowlift_rows::problem::Problem;
+use rowlift_shared::catalog::{Check, Index, Reference};
+use rowlift_shared::error::from_postgres;
+use rowlift_shared::recipe::{Part, Recipe};
+use rowlift_shared::wording;
+
+use super::judge::Write;
+use crate::unit::is_known;
+
+/// A rule of the table that a row can break.
+#[derive(Clone, Copy)]
+pub enum Constraint<'a> {
+    Check(&'a Check),
+    Partitioning,
+    ForeignKey(&'a Reference),
+    Unique(&'a Index),
+}
+
+impl Constraint<'_> {
+    pub fn columns(self, part: &Part) -> Vec<String> {
+        match self {
+            Constraint::Check(check) => check.condition.columns.clone(),
+            Constraint::Partitioning => part.table.partitioning.iter().flat_map(|by| by.columns.clone()).collect(),
+            Constraint::ForeignKey(key) => key.columns.clone(),
+            Constraint::Unique(index) => index.all_columns(),
+        }
+    }
+
+    /// For a row of `part` with these cells.
+    pub fn problem(self, part: &Part, cells: &[impl AsRef<str>]) -> Problem {
+        let (columns, message) = match self {
+            Constraint::Check(check) => {
+                (self.columns(part), format!("against the rule {}", wording::condition(&check.condition.sql)))
+            }
+            Constraint::Partitioning => {
+                (self.columns(part), format!("outside the partitions of {}", part.table.relation.name))
+            }
+            Constraint::ForeignKey(key) => {
+                (self.columns(part), format!("not in {}.{}", key.other.name, key.other_columns.join(", ")))
+            }
+            Constraint::Unique(index) => (index.columns.clone(), "already used by another row".into()),
+        };
+        about_columns(part, &columns, cells, &message)
+    }
+}
+
+fn about_columns(part: &Part, columns: &[String], cells: &[impl AsRef<str>], message: &str) -> Problem {
+    let fields: Vec<usize> = part.table.inputs_of(columns).iter().filter_map(|column| part.position(column)).collect();
+    if fields.iter().all(|&n| n >= part.given) && !columns.is_empty() {
+        return Problem::of_column(&columns.join(", "), message);
+    }
+    about(part, &fields, cells, message)
+}
+
+/// A problem with those of `fields` that the file gives.
+pub fn about(part: &Part, fields: &[usize], cells: &[impl AsRef<str>], message: &str) -> Problem {
+    let given: Vec<usize> = fields.iter().copied().filter(|&n| n < part.given).collect();
+    if given.is_empty() {
+        return Problem::of_row(format!("the row is {message}"));
+    }
+    let names = given.iter().map(|&n| part.fields[n].name.as_str()).collect::<Vec<_>>().join(", ");
+    let value = |&n: &usize| {
+        let cell = cells.get(n)?.as_ref();
+        (is_known(cell) && part.fields[n].hash.is_none()).then(|| line::value(cell).unwrap_or_default())
+    };
+    match given.iter().map(value).collect::<Option<Vec<_>>>() {
+        Some(values) => Problem::of_cell(&names, &values.join(", "), message),
+        None => Problem::of_column(&names, message),
+    }
+}
+
+/// Why `write`, tried alone, failed with `error`.
+pub fn explain(recipe: &Recipe, write: &Write, error: &Error) -> Problem {
+    let Some(refusal) = from_postgres(error) else {
+        return match error.downcast_ref::<super::lines::ReferredTo>() {
+            Some(reason) => Problem::of_row(reason.to_string()),
+            None => {
+                Problem::of_row("the database did not take the row: a trigger dropped it, or row security hides it")
+            }
+        };
+    };
+    let name = refusal.constraint().unwrap_or_default();
+    // The error may come from another table, which a trigger or the target's own SQL wrote to.
+    let is_elsewhere = refusal.r#where().is_some_and(|context| context.contains("SQL statement"));
+    for (number, part) in recipe.parts().enumerate().filter(|_| !is_elsewhere) {
+        let table = &part.table;
+        let is_table =
+            refusal.table().is_some_and(|failed| table.relation.partitioned || table.relation.name.ends_with(failed));
+        // Of a document with several lines, it is not known which one was refused.
+        let cells = match (number, write.lines.as_deref()) {
+            (0, _) => write.after.as_slice(),
+            (_, Some([line])) => line,
+            _ => &[],
+        };
+        let constraint = match refusal.code() {
+            "23503" if let Some(key) = table.referrers.iter().find(|key| key.name == name && !is_table) => {
+                let message = format!("not the stored value, to which rows of {} refer", key.other.name);
+                if recipe.lines.as_ref().is_none_or(|lines| lines.part.table.relation.sql != key.other.sql) {
+                    return about_columns(part, &key.columns, cells, &message);
+                }
+                None
+            }
+            _ if !is_table => None,
+            "23502" if let Some(column) = refusal.column().filter(|column| table.column(column).is_some()) => {
+                return Problem::of_column(column, "required");
+            }
+            "23503" => table.foreign_keys.iter().find(|key| key.name == name).map(Constraint::ForeignKey),
+            "23505" => {
+                table.indexes.iter().find(|index| index.names.iter().any(|own| own == name)).map(Constraint::Unique)
+            }
+            "23514" if name.is_empty() => Some(Constraint::Partitioning),
+            "23514" => table.checks.iter().find(|check| check.name == name).map(Constraint::Check),
+            _ => None,
+        };
+        if let Some(constraint) = constraint {
+            return constraint.problem(part, cells);
+        }
+    }
+    match refusal.code() {
+        "42501" => Problem::of_row("row security does not allow this row"),
+        "23P01" => Problem::of_row(format!("the row overlaps another one, which the rule {name} forbids")),
+        _ => Problem::of_row(format!("refused by the database: {}", refusal.message())),
+    }
+}

@@ -1,0 +1,34 @@
+//! Cells that differ as text and are equal as values.
+//!
+//! Every cell is printed as PostgreSQL prints it, which leaves one such case: a number keeps the zeros that it was
+//! typed with, alone or inside an array or `jsonb`.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use rowlift_shared::catalog::Column;
+
+/// A string of JSON as a cell escapes it, or a number with decimals.
+static STRING_OR_DECIMAL: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#""(?:\\\\\\\\|\\\\.|[^"])*"|(\d+\.\d+)"#).expect("the pattern is valid"));
+
+pub fn same_value(column: &Column, a: &str, b: &str) -> bool {
+    a == b || plain(column, a) == plain(column, b)
+}
+
+/// The one spelling of the cell's value.
+pub fn plain<'a>(column: &Column, cell: &'a str) -> Cow<'a, str> {
+    match (column.bare_type.as_str(), column.type_name()) {
+        _ if !matches!(column.type_name(), "numeric" | "jsonb") || !cell.contains('.') => cell.into(),
+        ("numeric", _) => without_zeros(cell).into(),
+        ("jsonb", _) | (_, "numeric") => STRING_OR_DECIMAL.replace_all(cell, |found: &Captures| {
+            found.get(1).map_or(&found[0], |number| without_zeros(number.as_str())).to_owned()
+        }),
+        _ => cell.into(),
+    }
+}
+
+fn without_zeros(decimal: &str) -> &str {
+    decimal.trim_end_matches('0').trim_end_matches('.')
+}

@@ -1,0 +1,139 @@
+//! Puts writes into the table, all of them or none.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use rowlift_rows::line;
+use rowlift_shared::catalog::Column;
+use rowlift_shared::db::Tx;
+use rowlift_shared::recipe::{Fill, Part, Recipe};
+
+use super::judge::{Cells, Write};
+use super::{Moved, lines};
+use crate::table::attempt;
+use crate::table::change::{self, Guard};
+use crate::unit::{UNKNOWN, VARYING};
+
+/// The inner error blames a row, and nothing is written then. Otherwise each write's `after` has the cells by which
+/// its row can be found.
+pub async fn store(tx: &mut Tx, recipe: &Recipe, writes: &mut [Write<'_>], in_order: bool) -> Result<Result<()>> {
+    // A failed attempt must not leave the ids that it was given in the rows.
+    let handles = handles(recipe)?;
+    let saved: Vec<Cells> = match handles.is_empty() {
+        true => Vec::new(),
+        false => writes.iter().map(|write| handles.iter().map(|&n| write.after[n].clone()).collect()).collect(),
+    };
+    attempt::begin(tx, recipe);
+    let result = write_all(tx, recipe, writes, &handles, in_order).await;
+    let result = attempt::end(tx, result).await?;
+    if result.is_err() {
+        for (write, saved) in writes.iter_mut().zip(saved) {
+            handles.iter().zip(saved).for_each(|(&n, cell)| write.after[n] = cell);
+        }
+    }
+    Ok(result)
+}
+
+/// The fields that must be known after the write and that the database may decide.
+fn handles(recipe: &Recipe) -> Result<Vec<usize>> {
+    let main = &recipe.main;
+    let mut columns = recipe.identity.columns.clone();
+    columns.extend(recipe.lines.iter().flat_map(|lines| lines.link.other_columns.clone()));
+    if recipe.target.after_create.is_some() || recipe.target.notify.is_some() {
+        columns.extend(main.table.primary_key().iter().flat_map(|key| key.columns.clone()));
+    }
+    let mut handles = main.positions(&columns).with_context(|| format!("{} cannot be read", columns.join(", ")))?;
+    let is_open = |&n: &usize| main.fields[n].fill == Fill::Varying && !main.fields[n].is_key;
+    handles.retain(|n| recipe.has_side_effects() || is_open(n));
+    Ok(handles)
+}
+
+async fn write_all(
+    tx: &mut Tx,
+    recipe: &Recipe,
+    writes: &mut [Write<'_>],
+    handles: &[usize],
+    in_order: bool,
+) -> Result<()> {
+    let main = &recipe.main;
+    let mut new: Vec<&mut Cells> =
+        writes.iter_mut().filter(|write| write.before.is_none()).map(|write| &mut write.after).collect();
+    if !in_order && main.given().iter().any(|field| field.fill == Fill::Varying && !field.is_key) {
+        new.sort_by_cached_key(|cells| cells[..main.given].iter().map(|cell| cell == VARYING).collect::<Vec<_>>());
+    }
+    insert(tx, main, &[], &mut new, handles).await?;
+    update(tx, recipe, writes, handles).await?;
+    if let Some(lines) = &recipe.lines {
+        lines::write(tx, recipe, lines, writes).await?;
+    }
+    let created = || writes.iter().filter(|write| write.before.is_none());
+    if let Some(sql) = recipe.target.after_create.as_ref().filter(|_| created().next().is_some()) {
+        let key = main.table.primary_key().and_then(|key| main.position(&key.columns[0])).context("no primary key")?;
+        let keys: Vec<&str> = created().map(|write| &*write.after[key]).collect();
+        change::run_hook(tx, sql, &main.fields[key].column, keys.into_iter()).await.context("after_create")?;
+    }
+    Ok(())
+}
+
+fn columns<'a>(part: &'a Part, fields: &[usize]) -> Vec<&'a Column> {
+    fields.iter().map(|&n| &part.fields[n].column).collect()
+}
+
+fn take_returned(cells: &mut Cells, fields: &[usize], returned: &str) {
+    fields.iter().zip(line::cells(returned)).for_each(|(&n, cell)| cells[n] = cell.to_owned().into());
+}
+
+/// Inserts the given and supplied fields of `rows`, and those of `also`, in order.
+pub async fn insert(
+    tx: &mut Tx,
+    part: &Part,
+    also: &[usize],
+    rows: &mut [&mut Cells<'_>],
+    handles: &[usize],
+) -> Result<()> {
+    let written: Vec<usize> = (0..part.fields.len())
+        .filter(|&n| n < part.given || part.fields[n].is_supplied() || also.contains(&n))
+        .collect();
+    let secrets = || (0..part.given).filter(|&n| part.fields[n].hash.is_some());
+    if secrets().any(|n| rows.iter().any(|cells| cells[n] == UNKNOWN)) {
+        // It was there when the secrets were hashed.
+        return Err(Moved.into());
+    }
+    // The only way to ask for a default is to leave its column out, so rows go in runs that leave out the same ones.
+    let optional: Vec<usize> = written.iter().copied().filter(|&n| part.fields[n].fill == Fill::Varying).collect();
+    for run in rows.chunk_by_mut(|a, b| optional.iter().all(|&n| (a[n] == VARYING) == (b[n] == VARYING))) {
+        let fields: Vec<usize> = written.iter().copied().filter(|&n| run[0][n] != VARYING).collect();
+        let is_open = |&n: &usize| part.table.has_triggers || run[0][n] == VARYING;
+        let handles: Vec<usize> = handles.iter().copied().filter(is_open).collect();
+        let (columns, returning) = (columns(part, &fields), columns(part, &handles));
+        let returned = change::insert(tx, &part.table, &columns, run, |cells, n| &cells[fields[n]], &returning).await?;
+        run.iter_mut().zip(returned).for_each(|(cells, returned)| take_returned(cells, &handles, &returned));
+    }
+    Ok(())
+}
+
+async fn update(tx: &mut Tx, recipe: &Recipe, writes: &mut [Write<'_>], handles: &[usize]) -> Result<()> {
+    let main = &recipe.main;
+    // One statement sets every column that any row changes. A trigger can tell which are set, so it gets only its row's.
+    let mut groups: BTreeMap<Vec<usize>, Vec<&mut Write>> = BTreeMap::new();
+    for write in writes.iter_mut().filter(|write| write.changed().next().is_some()) {
+        groups.entry(write.changed().filter(|_| main.table.has_triggers).collect()).or_default().push(write);
+    }
+    let is_guard = |&n: &usize| main.fields[n].is_key || matches!(main.fields[n].column.name.as_str(), "ctid" | "xmin");
+    let guards: Vec<usize> = (0..main.fields.len()).filter(is_guard).collect();
+    let handles = if main.table.has_triggers { handles } else { &[] };
+    for mut group in groups.into_values() {
+        let mut is_set = vec![false; main.fields.len()];
+        group.iter().flat_map(|write| write.changed()).for_each(|n| is_set[n] = true);
+        let fields: Vec<usize> = (0..is_set.len()).filter(|&n| is_set[n]).collect();
+        let guard = Guard::new(&main.table, &columns(main, &guards), &group, |write, n| &write.after[guards[n]])?;
+        let (columns, returning) = (columns(main, &fields), columns(main, handles));
+        let returned =
+            guard.update(tx, &main.table, &columns, &group, |write, n| &write.after[fields[n]], &returning).await?;
+        group
+            .iter_mut()
+            .zip(returned)
+            .for_each(|(write, returned)| take_returned(&mut write.after, handles, &returned));
+    }
+    Ok(())
+}
