@@ -1,0 +1,29 @@
+//! Deletes the passwords in files whose import never completed.
+
+use anyhow::Result;
+use rowlift_shared::App;
+use rowlift_shared::imports::expiry::{self, SECRETS_KEPT};
+use uuid::Uuid;
+
+use crate::Duty;
+
+pub const DUTY: Duty = Duty {
+    name: "forget secrets",
+    every_seconds: 60,
+    pass: |app| Box::pin(async { run_once(app, false).await.map(drop) }),
+};
+
+/// Gives the imports whose secrets it deleted, or would delete.
+pub async fn run_once(app: &App, dry_run: bool) -> Result<Vec<Uuid>> {
+    let mut forgotten = Vec::new();
+    for import in expiry::with_old_secrets(app, SECRETS_KEPT).await? {
+        if import.is_within_reach(app).await {
+            if !dry_run {
+                expiry::remove_secrets(app, import.id).await?;
+                tracing::info!(import = %import.id, "deleted the files that held secrets");
+            }
+            forgotten.push(import.id);
+        }
+    }
+    Ok(forgotten)
+}

@@ -1,0 +1,79 @@
+//! The duties that keep imports moving, and the clock that runs them.
+//!
+//! A duty is one bounded pass over what PostgreSQL knows. Each is safe to repeat and to run in several processes at
+//! once, so schedulers elect no leader, and a frozen one holds nothing up.
+
+pub mod admit;
+pub mod expire;
+pub mod forget_secrets;
+pub mod redispatch;
+pub mod settle;
+pub mod unfreeze;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use futures::future::BoxFuture;
+use rowlift_shared::App;
+use rowlift_shared::error::describe;
+use tokio::sync::Mutex;
+use tokio_cron_scheduler::{Job, JobScheduler};
+use tokio_util::sync::CancellationToken;
+
+pub struct Duty {
+    name: &'static str,
+    /// The clock counts whole seconds.
+    every_seconds: u64,
+    pass: for<'a> fn(&'a App) -> BoxFuture<'a, Result<()>>,
+}
+
+pub const ALL: &[Duty] =
+    &[admit::DUTY, redispatch::DUTY, settle::DUTY, unfreeze::DUTY, forget_secrets::DUTY, expire::DUTY];
+
+/// For a worker without Redis, whose queue nobody else can fill.
+pub const DISPATCH: &[Duty] = &[admit::DUTY, redispatch::DUTY, settle::DUTY, unfreeze::DUTY];
+
+/// Runs each duty at once, and then on its schedule until `stop`.
+pub async fn run(app: &App, duties: &'static [Duty], stop: CancellationToken) -> Result<()> {
+    let mut clock = JobScheduler::new().await?;
+    for duty in duties {
+        let post = Arc::new(Post { duty, app: app.clone(), stop: stop.clone(), complaint: Mutex::default() });
+        tokio::spawn(post.clone().attend());
+        let every = Duration::from_secs(duty.every_seconds);
+        clock.add(Job::new_repeated_async(every, move |_, _| Box::pin(post.clone().attend()))?).await?;
+    }
+    clock.start().await?;
+    stop.cancelled().await;
+    Ok(clock.shutdown().await?)
+}
+
+/// A duty in this process.
+struct Post {
+    duty: &'static Duty,
+    app: App,
+    stop: CancellationToken,
+    /// Why the last pass failed, so that an outage is logged once. It is locked during a pass.
+    complaint: Mutex<Option<String>>,
+}
+
+impl Post {
+    async fn attend(self: Arc<Post>) {
+        // The clock starts a pass even if the one before it has not ended.
+        let Ok(mut complaint) = self.complaint.try_lock() else { return };
+        let Some(result) = self.stop.run_until_cancelled((self.duty.pass)(&self.app)).await else { return };
+        let now = result.err().map(|error| describe(&error));
+        match &now {
+            Some(reason) if now != *complaint => tracing::warn!(duty = self.duty.name, "{reason}; will try again"),
+            None if complaint.is_some() => tracing::info!(duty = self.duty.name, "working again"),
+            _ => {}
+        }
+        *complaint = now;
+    }
+}
+
+/// Whether a job sent from this process can reach a worker. Noting one as sent that cannot would keep the
+/// processes that can send it from doing so.
+async fn reaches_workers(app: &App) -> Result<bool> {
+    Ok(app.queue.is_shared() || app.queue.workers().await? > 0)
+}

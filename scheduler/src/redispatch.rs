@@ -1,0 +1,36 @@
+//! Sends again the plans and chunks that nobody is working on.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use rowlift_shared::App;
+use rowlift_shared::imports::recovery::{self, PATIENCE, Search};
+use uuid::Uuid;
+
+use crate::{Duty, reaches_workers};
+
+pub const DUTY: Duty = Duty { name: "redispatch", every_seconds: 1, pass: |app| Box::pin(on_schedule(app)) };
+
+async fn on_schedule(app: &App) -> Result<()> {
+    let is_backed_up = app.queue.waiting().await.context("cannot reach Redis")? > 0;
+    if !reaches_workers(app).await? || is_backed_up && app.queue.workers().await? == 0 {
+        return Ok(());
+    }
+    // While jobs are waiting, one that has not started is likelier to be among them than lost.
+    let patience = if is_backed_up { PATIENCE * 2 } else { PATIENCE };
+    for (import, jobs) in run_once(app, Search::after(patience)).await? {
+        tracing::info!(%import, jobs, "sent jobs that nobody was working on");
+    }
+    Ok(())
+}
+
+/// Gives the number of jobs that it sent, by import.
+pub async fn run_once(app: &App, search: Search) -> Result<BTreeMap<Uuid, u32>> {
+    let jobs = recovery::lost_jobs(app, search).await?;
+    let mut sent = BTreeMap::new();
+    jobs.iter().for_each(|job| *sent.entry(job.import).or_default() += 1);
+    if !search.dry_run {
+        app.queue.push(jobs).await;
+    }
+    Ok(sent)
+}
