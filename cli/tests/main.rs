@@ -3,6 +3,9 @@
 
 pub mod support;
 
+mod commands;
+mod deployment;
+mod faults;
 mod queue;
 mod s3;
 mod store;

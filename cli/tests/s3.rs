@@ -5,6 +5,7 @@ use std::{process::Command, time::Duration};
 use rowlift_shared::store::{FileStore, StoreError};
 use uuid::Uuid;
 
+use crate::faults::scene::{Scene, scene};
 use crate::support::{Process, S3, assert_contains};
 
 fn open(s3: &S3, location: &str, changed: &[(&str, &str)]) -> FileStore {
@@ -29,4 +30,27 @@ async fn a_bucket_keeps_the_promises_of_a_store() {
     s3.process.kill();
     let down = store.range(import, "source", 0..3).await;
     assert!(matches!(down, Err(StoreError::Unreachable { .. })), "{down:?}");
+}
+
+#[test]
+fn workers_share_an_imports_files_through_a_bucket() {
+    let (s3, mut site) = (S3::start(), scene());
+    site.use_s3(&s3);
+    let _redis = site.use_redis();
+    std::fs::create_dir(site.path("tmp")).unwrap();
+    site.set("TMPDIR", site.path("tmp").display());
+    let (mut worker, _scheduler) = (site.spawn("worker"), site.spawn("scheduler"));
+    let import = site.detach_to_gate();
+    worker.kill();
+    site.open_gate();
+    let _successor = site.spawn("worker");
+    site.assert_exact(&import);
+    site.output("doctor", 0);
+
+    let listing = || s3.request("GET", "", "").unwrap();
+    assert_contains(listing(), &format!("{}/{import}/source", site.database));
+    site.output("cleanup --older-than 0s", 0);
+    assert!(!listing().contains(&format!("{import}/source")));
+    assert!(!site.path("files").exists());
+    assert_eq!(site.path("tmp").read_dir().unwrap().count(), 0);
 }

@@ -1,0 +1,75 @@
+//! The commands that run until they are stopped.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use clap::{Args, value_parser};
+use rowlift_shared::App;
+use rowlift_shared::app::Settings;
+use rowlift_shared::error::{describe, is_outage};
+use tokio_util::sync::CancellationToken;
+
+use super::follow::unless_stopped;
+use crate::signals;
+
+/// A role may start while PostgreSQL restarts. After this long, a wrong DATABASE_URL is the likelier reason.
+const WAIT_FOR_POSTGRES: Duration = Duration::from_secs(30);
+
+#[derive(Args, Clone, Copy, Default)]
+pub struct Capacity {
+    /// How many chunks to write at once, each on its own connection [default: 4, more if PostgreSQL is far away]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=256))]
+    concurrency: Option<u16>,
+}
+
+impl Capacity {
+    pub fn slots(self) -> Option<usize> {
+        self.concurrency.map(usize::from)
+    }
+}
+
+pub async fn up(capacity: Capacity) -> Result<()> {
+    let (app, stop) = start("rowlift", capacity).await?;
+    all_roles(&app, stop).await
+}
+
+pub async fn all_roles(app: &App, stop: CancellationToken) -> Result<()> {
+    let work = async { anyhow::Ok(rowlift_worker::serve(app.clone(), stop.clone()).await) };
+    tokio::try_join!(work, rowlift_scheduler::run(app, rowlift_scheduler::ALL, stop.clone()))?;
+    Ok(())
+}
+
+pub async fn worker(capacity: Capacity) -> Result<()> {
+    let (app, stop) = start("the worker", capacity).await?;
+    let duties = if app.queue.is_shared() { &[] } else { rowlift_scheduler::DISPATCH };
+    let ((), dispatched) =
+        tokio::join!(rowlift_worker::serve(app.clone(), stop.clone()), rowlift_scheduler::run(&app, duties, stop));
+    dispatched
+}
+
+pub async fn scheduler() -> Result<()> {
+    let (app, stop) = start("the scheduler", Capacity { concurrency: Some(1) }).await?;
+    if !app.queue.is_shared() {
+        tracing::warn!("there is no REDIS_URL, so this scheduler cannot send jobs; workers will look for their own");
+    }
+    rowlift_scheduler::run(&app, rowlift_scheduler::ALL, stop).await
+}
+
+async fn start(role: &str, capacity: Capacity) -> Result<(App, CancellationToken)> {
+    let (settings, stop, since) = (Settings::from_env()?, signals::stop_token()?, Instant::now());
+    let app = unless_stopped(&stop, async {
+        loop {
+            match App::start(settings.clone(), capacity.slots()).await {
+                Err(error) if is_outage(&error) && since.elapsed() < WAIT_FOR_POSTGRES => {
+                    tracing::warn!("{}; trying again", describe(&error));
+                    tokio::time::sleep(Duration::from_secs(1)).await;
+                }
+                started => return started,
+            }
+        }
+    });
+    let app = app.await?;
+    let queue = if app.queue.is_shared() { "Redis" } else { "in this process" };
+    tracing::info!(version = env!("CARGO_PKG_VERSION"), queue, files = app.store.label(), "{role} has started");
+    Ok((app, stop))
+}

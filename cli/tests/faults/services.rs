@@ -1,0 +1,53 @@
+//! Redis and PostgreSQL go away and come back.
+
+use super::scene::{IMPORT, Scene, scene};
+use crate::support::{Postgres, Site, id, until};
+
+#[test]
+fn workers_ride_out_a_redis_that_loses_everything_and_it_does_not_grow() {
+    let mut site = scene();
+    let mut redis = site.use_redis();
+    let mut roles = [site.spawn("worker"), site.spawn("scheduler")];
+    let import = site.detach_to_gate();
+    redis.process.kill();
+    site.open_gate();
+    until("the worker misses Redis", || roles[0].stderr().contains("could not queue"));
+    redis.restart();
+    site.assert_exact(&import);
+    assert!(roles.iter_mut().all(|role| role.is_running()));
+    until("Redis holds only its lists of queues and workers", || redis.ask::<usize>("DBSIZE") <= 3);
+}
+
+#[test]
+fn an_import_needs_no_working_redis() {
+    let mut site = scene();
+    site.use_redis().process.kill();
+    site.assert_exact(&id(&site.json(IMPORT, 3)));
+}
+
+#[test]
+fn every_kind_of_process_rides_out_a_crash_of_postgres() {
+    let server = Postgres::own();
+    let (mut served, alone) = (Site::on(server.clone()), Site::on(server));
+    served.set_scene();
+    alone.set_scene();
+    let _redis = served.use_redis();
+    let mut roles = [served.spawn("worker"), served.spawn("scheduler")];
+    let detached = served.detach_to_gate();
+    let mut waiter = served.spawn(&format!("wait {detached}"));
+    let (attached, mut importer) = alone.importer_at_gate();
+    until("the waiter is following", || waiter.stderr().contains("writing"));
+
+    served.postgres.crash();
+    let mut latecomer = served.spawn("worker");
+    until("the crash is noticed", || waiter.stderr().contains("PostgreSQL") && latecomer.stderr().contains("again"));
+    served.postgres.start();
+    served.open_gate();
+    alone.open_gate();
+
+    waiter.wait().exited(3);
+    importer.wait().exited(3);
+    served.assert_exact(&detached);
+    alone.assert_exact(&attached);
+    assert!(latecomer.is_running() && roles.iter_mut().all(|role| role.is_running()));
+}
