@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::{Args, value_parser};
+use futures::FutureExt;
 use rowlift_shared::App;
 use rowlift_shared::app::Settings;
 use rowlift_shared::error::{describe, is_outage};
@@ -34,7 +35,7 @@ pub async fn up(capacity: Capacity) -> Result<()> {
 }
 
 pub async fn all_roles(app: &App, stop: CancellationToken) -> Result<()> {
-    let work = async { anyhow::Ok(rowlift_worker::serve(app.clone(), stop.clone()).await) };
+    let work = rowlift_worker::serve(app.clone(), stop.clone()).map(Ok);
     tokio::try_join!(work, rowlift_scheduler::run(app, rowlift_scheduler::ALL, stop.clone()))?;
     Ok(())
 }
