@@ -1,6 +1,7 @@
 //! What the API, the workers and the scheduler have in common: the life of an import, the tables that it writes to,
 //! and the services that it runs on.
 
+pub mod accounts;
 pub mod app;
 pub mod catalog;
 pub mod config;

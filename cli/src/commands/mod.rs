@@ -1,5 +1,6 @@
 //! The command line. Each module has the arguments and the work of one command, or of a few that belong together.
 
+mod accounts;
 mod control;
 mod doctor;
 mod follow;
@@ -73,6 +74,12 @@ pub enum Command {
     RecoverStuck(upkeep::Recover),
     /// Delete the files, rejects and undo records of ended imports, and abandoned uploads
     Cleanup(upkeep::Cleanup),
+    /// Manage the accounts of the dashboard
+    #[command(subcommand)]
+    User(accounts::UserCommand),
+    /// Manage API tokens
+    #[command(subcommand)]
+    Token(accounts::TokenCommand),
     /// Find what is wrong with the set-up
     Doctor(Format),
     /// Bring the schema rowlift up to date, as every command does when needed
@@ -118,6 +125,8 @@ impl Command {
             Command::Scheduler => roles::scheduler().await,
             Command::RecoverStuck(arguments) => upkeep::recover(arguments).await,
             Command::Cleanup(arguments) => upkeep::cleanup(arguments).await,
+            Command::User(command) => accounts::user(command).await,
+            Command::Token(command) => accounts::token(command).await,
             Command::Migrate => connect().await.and_then(|_| terminal::print("The schema rowlift is up to date.\n")),
             Command::Completions { shell } => {
                 let mut script = Vec::new();

@@ -38,7 +38,7 @@ lost AS (
                       WHERE import_id = id AND l.task = concat_ws(' ', due.task, chunk) AND until > now())
 ),
 sent AS (
-    UPDATE rowlift.imports SET dispatched_at = now()
+    UPDATE rowlift.imports SET dispatched_at = now(), recoveries = recoveries + (dispatched_at IS NOT NULL)::integer
     WHERE id IN (SELECT id FROM rowlift.imports WHERE $3 AND id IN (SELECT id FROM lost) FOR NO KEY UPDATE SKIP LOCKED)
 )
 SELECT * FROM lost ORDER BY chunk NULLS FIRST, id
