@@ -5,6 +5,8 @@ use xxhash_rust::xxh32::xxh32;
 
 /// PostgreSQL cuts longer names short.
 pub(crate) const MAX_NAME_BYTES: usize = 63;
+/// It leaves room for a hash and for underscores between the words.
+const KEPT_OF_LONG_NAME: usize = 44;
 
 /// A name without its case, spaces and punctuation: names match when their folds are equal.
 ///
@@ -17,7 +19,7 @@ pub fn fold(name: &str) -> String {
     }
     if folded.len() > MAX_NAME_BYTES {
         let hash = format!("{:08x}", xxh32(folded.as_bytes(), 0));
-        folded.truncate(folded.floor_char_boundary(MAX_NAME_BYTES - hash.len()));
+        folded.truncate(folded.floor_char_boundary(KEPT_OF_LONG_NAME));
         folded += &hash;
     }
     folded
@@ -51,7 +53,18 @@ pub(crate) fn snake_case(header: &str) -> String {
     } else if SYSTEM_COLUMNS.contains(&name.as_str()) {
         name.push('_');
     }
-    if name.is_empty() || name.len() > MAX_NAME_BYTES { fold(header) } else { name }
+    if (1..=MAX_NAME_BYTES).contains(&name.len()) {
+        return name;
+    }
+    // The fold always fits. It gets as many of the underscores as there is room for.
+    let folded = fold(header);
+    let (mut name, mut rest) = (String::new(), folded.as_str());
+    for word in words(header).into_iter().take(MAX_NAME_BYTES - folded.len()) {
+        let Some(after) = rest.strip_prefix(&word).filter(|after| !after.is_empty()) else { break };
+        name += &format!("{word}_");
+        rest = after;
+    }
+    name + rest
 }
 
 /// The candidate that `name` most likely means: a misspelling, an abbreviation or a part of it.

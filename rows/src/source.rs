@@ -12,6 +12,7 @@ mod record;
 mod returned;
 mod split;
 mod text;
+mod workbook;
 
 use std::collections::VecDeque;
 use std::path::Path;
@@ -138,8 +139,9 @@ fn open_format(
     is_known: IsKnown<'_>,
     survey: u64,
 ) -> Result<Box<dyn Format>, ReadError> {
-    if bytes.content()? != Content::Text {
-        return Err(ReadError::NotATable("a workbook".into()));
+    let content = bytes.content()?;
+    if content != Content::Text {
+        return Ok(Box::new(workbook::Workbook::open(bytes.into_file()?, content, options)?));
     }
     let text = Text::open(bytes, options)?;
     if json::starts(text.rest()) {

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use super::workbook::MAX_RATIO;
 use super::{MAX_COLUMNS, MAX_ROW_BYTES};
 use crate::problem::{alternatives, quoted};
 
@@ -14,6 +15,10 @@ pub enum ReadError {
     Empty,
     #[error("the file is {0}, not a table; save the rows as CSV or as an Excel workbook")]
     NotATable(String),
+    #[error("the file is {0}")]
+    Unsupported(&'static str),
+    #[error("the sheet {} is empty; choose another with --sheet", quoted(.0))]
+    EmptySheet(String),
     #[error("the file is not text, or it is UTF-16 without a byte order mark, for which use --encoding utf-16le")]
     NotText,
     #[error("the {what} is damaged or cut short ({why}); save or download it again")]
@@ -26,7 +31,7 @@ pub enum ReadError {
         size(*.limit)
     )]
     TooLarge { limit: u64 },
-    #[error("the workbook would take far more memory than a file of its size should; save the sheet as CSV")]
+    #[error("the workbook unpacks to more than the limit of {MAX_RATIO} times its size; save the sheet as CSV")]
     Bloated,
     #[error("the row on line {line} is larger than the limit of {} MiB a row; {ROW_ADVICE}", MAX_ROW_BYTES >> 20)]
     RowTooLarge { line: u64 },

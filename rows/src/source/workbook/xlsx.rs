@@ -1,0 +1,151 @@
+//! Excel's current format, streamed cell by cell. Only the workbook's table of texts is held in memory.
+
+use std::io::BufReader;
+
+use calamine::{DataRef, Reader, XlsxCellFormulaMetadataRecord, XlsxCellReader};
+use self_cell::{MutBorrow, self_cell};
+
+use super::archive::Handle;
+use super::shown::{self, NOT_CALCULATED};
+use super::{Book, Sheet, damaged};
+use crate::source::{ReadError, Record};
+
+type Parsed = calamine::Xlsx<BufReader<Handle>>;
+
+struct Cursor<'a> {
+    cells: XlsxCellReader<'a, BufReader<Handle>>,
+    /// The first cell of the next row.
+    ahead: Option<XlsxCellFormulaMetadataRecord<'a>>,
+    ended: bool,
+}
+
+self_cell!(
+    struct OpenSheet {
+        owner: MutBorrow<Parsed>,
+        #[not_covariant]
+        dependent: Cursor,
+    }
+);
+
+pub struct Xlsx {
+    file: Handle,
+    sheets: Vec<Sheet>,
+    /// The workbook is here until a sheet borrows it.
+    parsed: Option<Parsed>,
+    sheet: Option<OpenSheet>,
+    paddings: Option<Paddings>,
+    row: u64,
+    claimed_rows: u64,
+}
+
+/// calamine gives a cell's formula or its style, not both. So in a workbook that has a format such as `00000`, a
+/// second reader follows the first.
+struct Paddings {
+    sheet: OpenSheet,
+    of_style: Vec<usize>,
+    /// The next cell with a style of its own.
+    place: (u32, u32),
+    padding: Option<usize>,
+}
+
+fn parse(file: &Handle) -> Result<Parsed, ReadError> {
+    Parsed::new(BufReader::with_capacity(64 << 10, file.clone())).map_err(damaged)
+}
+
+fn open_sheet(parsed: Parsed, name: &str) -> Result<OpenSheet, ReadError> {
+    OpenSheet::try_new(MutBorrow::new(parsed), |parsed| {
+        let cells = parsed.borrow_mut().worksheet_cells_reader(name).map_err(damaged)?;
+        Ok(Cursor { cells, ahead: None, ended: false })
+    })
+}
+
+impl Xlsx {
+    pub fn open(file: Handle) -> Result<Self, ReadError> {
+        let parsed = parse(&file)?;
+        let sheets = parsed.sheets_metadata().iter().map(Sheet::from).collect();
+        Ok(Self { file, sheets, parsed: Some(parsed), sheet: None, paddings: None, row: 0, claimed_rows: 0 })
+    }
+}
+
+impl Book for Xlsx {
+    fn format(&self) -> &'static str {
+        "xlsx"
+    }
+
+    fn sheets(&self) -> &[Sheet] {
+        &self.sheets
+    }
+
+    fn turn_to(&mut self, sheet: usize) -> Result<(), ReadError> {
+        let name = &self.sheets[sheet].name;
+        let reclaim = |sheet: OpenSheet| sheet.into_owner().into_inner();
+        let or_parse = |parsed: Option<Parsed>| parsed.map_or_else(|| parse(&self.file), Ok);
+        let sheet = open_sheet(or_parse(self.parsed.take().or(self.sheet.take().map(reclaim)))?, name)?;
+        let of_style: Vec<_> = sheet.with_dependent(|_, cursor| {
+            self.claimed_rows = u64::from(cursor.cells.dimensions().end.0) + 1;
+            let formats = cursor.cells.styles().iter().map(|style| style.number_format.as_ref());
+            formats.map(|format| format.map_or(0, |format| shown::padding_of(&format.format_code))).collect()
+        });
+        self.sheet = Some(sheet);
+        if of_style.iter().any(|padding| *padding > 0) {
+            let sheet = open_sheet(or_parse(self.paddings.take().map(|paddings| reclaim(paddings.sheet)))?, name)?;
+            self.paddings = Some(Paddings { sheet, of_style, place: (0, 0), padding: None });
+        }
+        Ok(())
+    }
+
+    fn next(&mut self, record: &mut Record) -> Result<bool, ReadError> {
+        let Some(sheet) = &mut self.sheet else { return Ok(false) };
+        let more = sheet.with_dependent_mut(|_, cursor| cursor.read_row(record, self.paddings.as_mut()))?;
+        self.row = record.row;
+        Ok(more)
+    }
+
+    fn fraction_read(&self) -> f64 {
+        // Some programs claim one row whatever they write; the bar then creeps rather than stands at the end.
+        let rows = if self.claimed_rows >= self.row { self.claimed_rows } else { self.row + 100_000 };
+        self.row as f64 / rows.max(1) as f64
+    }
+}
+
+impl Cursor<'_> {
+    fn read_row(&mut self, record: &mut Record, mut paddings: Option<&mut Paddings>) -> Result<bool, ReadError> {
+        let mut row = None;
+        while !self.ended {
+            let next = match self.ahead.take() {
+                None => self.cells.next_cell_with_formula_metadata().map_err(damaged)?,
+                ahead => ahead,
+            };
+            let Some(cell) = next else {
+                self.ended = true;
+                break;
+            };
+            if *row.get_or_insert(cell.pos.0) != cell.pos.0 {
+                self.ahead = Some(cell);
+                break;
+            }
+            record.row = u64::from(cell.pos.0) + 1;
+            let padding = match (&mut paddings, &cell.value) {
+                (Some(paddings), DataRef::Float(_)) => paddings.at(cell.pos)?,
+                _ => 0,
+            };
+            if cell.value == DataRef::Empty && cell.formula.is_some() {
+                shown::put_error(record, cell.pos.1 as usize, NOT_CALCULATED)?;
+            } else {
+                shown::put(record, cell.pos.1 as usize, &cell.value, padding)?;
+            }
+        }
+        Ok(row.is_some())
+    }
+}
+
+impl Paddings {
+    fn at(&mut self, place: (u32, u32)) -> Result<usize, ReadError> {
+        while self.padding.is_none() || self.place < place {
+            let next = self.sheet.with_dependent_mut(|_, cursor| cursor.cells.next_style_id()).map_err(damaged)?;
+            let (row, column, style) = next.unwrap_or((u32::MAX, u32::MAX, 0));
+            (self.place, self.padding) = ((row, column), Some(self.of_style.get(style).copied().unwrap_or(0)));
+        }
+        Ok(self.padding.filter(|_| self.place == place).unwrap_or(0))
+    }
+}
