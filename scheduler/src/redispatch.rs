@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result};
 use rowlift_shared::App;
 use rowlift_shared::imports::recovery::{self, PATIENCE, Search};
+use rowlift_shared::imports::Import;
+use rowlift_shared::imports::status::Status;
 use uuid::Uuid;
 
 use crate::{Duty, reaches_workers};
@@ -18,7 +20,23 @@ async fn on_schedule(app: &App) -> Result<()> {
     }
     // While jobs are waiting, one that has not started is likelier to be among them than lost.
     let patience = if is_backed_up { PATIENCE * 2 } else { PATIENCE };
-    for (import, jobs) in run_once(app, Search::after(patience)).await? {
+    if app.queue.is_shared() {
+        return send(app, Search::after(patience)).await;
+    }
+    // Jobs sent to this process's own worker are not sent by others, so it must be able to do them.
+    let mut all_within_reach = Ok(());
+    for id in recovery::running(app).await? {
+        let import = Import::get(app, id).await?;
+        match import.require_reach(app).await {
+            Err(refusal) if import.status != Status::Undoing => all_within_reach = Err(refusal.into()),
+            _ => send(app, Search { import: Some(id), ..Search::after(patience) }).await?,
+        }
+    }
+    all_within_reach
+}
+
+async fn send(app: &App, search: Search) -> Result<()> {
+    for (import, jobs) in run_once(app, search).await? {
         tracing::info!(%import, jobs, "sent jobs that nobody was working on");
     }
     Ok(())

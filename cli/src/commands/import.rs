@@ -26,7 +26,7 @@ Examples:
   rowlift import prices.xlsx --into products --map 'Item no=sku' --rejects rejects.csv
   gunzip -c events.jsonl.gz | rowlift import - --into audit.events --mode append
 
-Exit status: 0 done; 3 done, with rejected rows; 1 failed, halted, cancelled or refused; 2 wrong usage.
+Exit status: 0 done; 3 done, with rejected rows; 1 failed, cancelled or refused; 2 wrong usage.
 Ctrl-C cancels the import, and `rowlift resume` continues it.";
 
 #[derive(Args)]

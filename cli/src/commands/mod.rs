@@ -24,7 +24,7 @@ use crate::terminal::{self, Format};
 
 const ENVIRONMENT: &str = "\
 Environment (also read from ./.env):
-  DATABASE_URL        The database to import into; rowlift keeps its state there, in the schema rowlift
+  DATABASE_URL        The database to import into, which also holds the schema rowlift
   REDIS_URL           The queue that workers share [default: a queue in the process]
   ROWLIFT_FILES       A folder or s3://bucket/prefix [default: in your data folder]
   ROWLIFT_CONFIG      Targets and limits [default: ./rowlift.toml, if there is one]

@@ -139,7 +139,6 @@ fn read_as(readings: &Readings) -> String {
         match value {
             Value::Object(members) => {
                 let member = |(name, value): (&String, &Value)| match value {
-                    Value::Object(_) if name == "columns" => in_words(value),
                     Value::Object(_) => format!("{name} ({})", in_words(value)),
                     Value::Bool(_) => name.replace('_', " "),
                     _ => format!("{} {}", name.replace('_', " "), in_words(value)),
@@ -151,7 +150,8 @@ fn read_as(readings: &Readings) -> String {
             other => other.to_string(),
         }
     }
-    in_words(&serde_json::to_value(readings).unwrap_or_default())
+    let parts = [serde_json::json!(readings.file), serde_json::json!(readings.columns)].map(|part| in_words(&part));
+    parts.join("; ").trim_end_matches("; ").into()
 }
 
 fn next_steps(summary: &Summary) -> Vec<[String; 2]> {

@@ -7,7 +7,7 @@ use crate::support::{Postgres, Site, id, until};
 fn workers_ride_out_a_redis_that_loses_everything_and_it_does_not_grow() {
     let mut site = scene();
     let mut redis = site.use_redis();
-    let mut roles = [site.spawn("worker"), site.spawn("scheduler")];
+    let mut roles = [site.spawn("worker --concurrency 1"), site.spawn("scheduler")];
     let import = site.detach_to_gate();
     redis.process.kill();
     site.open_gate();
