@@ -13,13 +13,16 @@ pub mod unfreeze;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use futures::future::BoxFuture;
 use rowlift_shared::App;
 use rowlift_shared::error::describe;
 use tokio::sync::Mutex;
 use tokio_cron_scheduler::{Job, JobScheduler};
 use tokio_util::sync::CancellationToken;
+
+/// A pass that waits on a connection that has silently died would hold up its duty for good.
+const LONGEST_PASS: Duration = Duration::from_secs(5 * 60);
 
 pub struct Duty {
     name: &'static str,
@@ -61,8 +64,9 @@ impl Post {
     async fn attend(self: Arc<Post>) {
         // The clock starts a pass even if the one before it has not ended.
         let Ok(mut complaint) = self.complaint.try_lock() else { return };
-        let Some(result) = self.stop.run_until_cancelled((self.duty.pass)(&self.app)).await else { return };
-        let now = result.err().map(|error| describe(&error));
+        let pass = tokio::time::timeout(LONGEST_PASS, (self.duty.pass)(&self.app));
+        let Some(result) = self.stop.run_until_cancelled(pass).await else { return };
+        let now = result.context("no answer in time").flatten().err().map(|error| describe(&error));
         match &now {
             Some(reason) if now != *complaint => tracing::warn!(duty = self.duty.name, "{reason}; will try again"),
             None if complaint.is_some() => tracing::info!(duty = self.duty.name, "working again"),

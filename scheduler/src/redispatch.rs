@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use rowlift_shared::App;
-use rowlift_shared::imports::recovery::{self, PATIENCE, Search};
 use rowlift_shared::imports::Import;
+use rowlift_shared::imports::recovery::{self, PATIENCE, Search};
 use rowlift_shared::imports::status::Status;
 use uuid::Uuid;
 

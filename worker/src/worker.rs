@@ -139,13 +139,22 @@ impl Worker {
                 for _ in 0..2 {
                     let Some(current) = self.run_of(job.import).await? else { return Ok(()) };
                     *run = Some(current.import.run);
-                    if !matches!(self.step(job, number, &current).await?, Claim::Stale) {
+                    let step = tokio::time::timeout(self.time_allowed(&current), self.step(job, number, &current));
+                    if !matches!(step.await.map_err(|_| anyhow!("PostgreSQL did not answer in time"))??, Claim::Stale) {
                         break;
                     }
                     self.runs.lock().await.remove(&job.import);
                 }
                 Ok(())
             }
+        }
+    }
+
+    /// PostgreSQL's own time-outs are never heard of if its machine vanishes, and sqlx sets no TCP keepalive.
+    fn time_allowed(&self, run: &Run) -> Duration {
+        match self.app.config.limits.statement_timeout {
+            limit if limit.is_zero() || is_long(run) => Duration::MAX,
+            limit => limit.saturating_mul(3).saturating_add(Duration::from_secs(10)),
         }
     }
 

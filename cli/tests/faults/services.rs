@@ -1,5 +1,8 @@
 //! Redis and PostgreSQL go away and come back.
 
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
 use super::scene::{IMPORT, Scene, scene};
 use crate::support::{Postgres, Site, id, until};
 
@@ -11,7 +14,7 @@ fn workers_ride_out_a_redis_that_loses_everything_and_it_does_not_grow() {
     let import = site.detach_to_gate();
     redis.process.kill();
     site.open_gate();
-    until("the worker misses Redis", || roles[0].stderr().contains("could not queue"));
+    until("the worker misses Redis", || roles[0].stderr().contains("lost Redis"));
     redis.restart();
     site.assert_exact(&import);
     assert!(roles.iter_mut().all(|role| role.is_running()));
@@ -50,4 +53,19 @@ fn every_kind_of_process_rides_out_a_crash_of_postgres() {
     served.assert_exact(&detached);
     alone.assert_exact(&attached);
     assert!(latecomer.is_running() && roles.iter_mut().all(|role| role.is_running()));
+}
+
+#[test]
+fn a_chunk_whose_connection_falls_silent_is_tried_again() {
+    let site = Site::on(Postgres::own());
+    site.set_scene();
+    site.write("rowlift.toml", "[limits]\nstatement_timeout = \"3s\"\n");
+    let (import, importer) = site.importer_at_gate();
+    let backend =
+        Pid::from_raw(site.number("SELECT min(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'") as i32);
+    kill(backend, Signal::SIGSTOP).unwrap();
+    site.open_gate();
+    until("the importer gives the connection up", || importer.stderr().contains("did not answer"));
+    kill(backend, Signal::SIGCONT).unwrap();
+    site.assert_exact(&import);
 }
