@@ -1,6 +1,8 @@
 //! A target as `rowlift.toml` gives it: what a table cannot say about itself.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use rowlift_rows::rules::Rules;
@@ -42,9 +44,32 @@ pub struct Lines {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Notify {
-    pub url: String,
+    pub url: url::Url,
+    /// The variable that holds the signing secret, which is itself never stored.
     pub secret_env: String,
-    pub in_flight: Option<std::num::NonZeroUsize>,
+    #[serde(default = "Notify::usual_in_flight")]
+    pub in_flight: NonZeroUsize,
+    /// For one try.
+    #[serde(default = "Notify::usual_timeout", with = "humantime_serde")]
+    pub timeout: Duration,
+    /// How long the service may take nothing before the import fails.
+    #[serde(default = "Notify::usual_give_up_after", with = "humantime_serde")]
+    pub give_up_after: Duration,
+}
+
+impl Notify {
+    fn usual_in_flight() -> NonZeroUsize {
+        NonZeroUsize::MIN.saturating_add(9)
+    }
+
+    fn usual_timeout() -> Duration {
+        Duration::from_secs(15)
+    }
+
+    /// Longer rides out longer outages, but the table's later imports wait for as long.
+    fn usual_give_up_after() -> Duration {
+        Duration::from_secs(15 * 60)
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -109,6 +134,10 @@ impl Target {
             ensure!(!lines.table.is_empty(), "lines needs a table");
             ensure!(lines_fields.values().all(|field| field.hash.is_none()), "a field of lines cannot have a hash");
             lines.fields = lines_fields;
+        }
+        if let Some(notify) = &target.notify {
+            ensure!(matches!(notify.url.scheme(), "http" | "https"), "notify.url must start with https:// or http://");
+            ensure!(!notify.timeout.is_zero(), "notify.timeout must be more than 0");
         }
         if target.table.is_empty() {
             target.table = name.into();

@@ -75,7 +75,7 @@ pub fn least_time(max_rate: Option<std::num::NonZeroU32>, chunk: &ChunkRange) ->
     max_rate.map_or(Duration::ZERO, |rate| Duration::from_secs(chunk.rows.into()) / rate.get())
 }
 
-/// Adds the chunk to `rowlift.finished_chunks`.
+/// Adds the chunk to `rowlift.finished_chunks`, and its notifications to the outbox.
 pub async fn record(tx: &mut Tx, id: Uuid, number: u32, ledger: &Ledger) -> Result<()> {
     let insert = "INSERT INTO rowlift.finished_chunks
             (import_id, chunk, created, updated, unchanged, skipped, rejected, details, rejects, undo)
@@ -88,5 +88,5 @@ pub async fn record(tx: &mut Tx, id: Uuid, number: u32, ledger: &Ledger) -> Resu
     let rejects = (!ledger.rejects.is_empty()).then(|| stored::encode(&ledger.rejects)).transpose()?;
     let undo = (!ledger.undo.rows.is_empty()).then(|| stored::encode(&ledger.undo)).transpose()?;
     insert.bind(Json(&ledger.figures)).bind(rejects).bind(undo).execute(tx.ready().await?).await?;
-    Ok(())
+    ledger.outbox.save(tx, id).await
 }

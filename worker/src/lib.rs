@@ -2,9 +2,11 @@
 //!
 //! `plan` turns the file into a prepared file of chunks. `chunk` writes one of them, through `write`, and `undo`
 //! takes one back; `whole` runs all of them in one go for a check or an all-or-nothing import. `table` holds the
-//! statements that they run on the user's tables. `worker` takes jobs from the queue and sees to their failures.
+//! statements that they run on the user's tables. `deliver` tells a target's service of the rows that were created.
+//! `worker` takes jobs from the queue and sees to their failures.
 
 mod chunk;
+mod deliver;
 mod drive;
 mod lease;
 mod plan;

@@ -21,7 +21,7 @@ use uuid::Uuid;
 use crate::lease::Lease;
 use crate::run::{Claim, Run};
 use crate::trouble::{self, Next};
-use crate::{chunk, plan, undo};
+use crate::{chunk, deliver, plan, undo};
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(50);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(2);
@@ -70,8 +70,9 @@ impl Worker {
         self.slotless.wait().await;
     }
 
+    /// A deliver job does not count, as it waits for the chunks, whoever has them.
     pub fn is_idle(&self) -> bool {
-        self.in_hand().is_empty()
+        self.in_hand().iter().all(|(_, task)| *task == Task::Deliver)
     }
 
     fn in_hand(&self) -> MutexGuard<'_, HashSet<(Uuid, Task)>> {
@@ -100,7 +101,9 @@ impl Worker {
                 && self.stop.run_until_cancelled(tokio::time::sleep(back_off)).await.is_some()
             {
                 back_off = (back_off * 2).min(LONGEST_BACK_OFF);
-                let Ok(_permit) = self.permits.retries.acquire().await else { break };
+                let Ok(permit) = self.permits.retries.acquire().await else { break };
+                // Delivering may take hours, and holds no connection meanwhile.
+                let _permit = (job.task != Task::Deliver).then_some(permit);
                 next = self.try_once(Job { again: true, ..job }).await;
             }
             self.in_hand().remove(&(job.import, job.task));
@@ -133,7 +136,7 @@ impl Worker {
         trouble::starting(&self.app, job).await?;
         match job.task {
             Task::Plan => self.plan(job, run).await,
-            Task::Deliver => Ok(()),
+            Task::Deliver => self.deliver(job, run).await,
             Task::Chunk(number) | Task::Undo(number) => {
                 // What is kept of the import may be from before a resume, or from before its undo.
                 for _ in 0..2 {
@@ -169,6 +172,9 @@ impl Worker {
         let planning = async |lease: &Lease| plan::run(&self.app, job.import, lease, permit?).await;
         let Some(lanes) = self.leased(&import, job.task, planning).await? else { return Ok(()) };
         self.runs.lock().await.remove(&job.import);
+        if import.request.notify().is_some() {
+            self.queue.push(vec![Job { task: Task::Deliver, again: false, ..job }]).await;
+        }
         let mut jobs: Vec<Job> =
             (0..lanes).map(|number| Job { task: Task::Chunk(number), again: false, ..job }).collect();
         if jobs.is_empty() {
@@ -183,6 +189,16 @@ impl Worker {
         }
         self.queue.push(jobs).await;
         Ok(())
+    }
+
+    async fn deliver(&self, job: Job, run: &mut Option<i32>) -> Result<()> {
+        let import = Import::get(&self.app, job.import).await?;
+        *run = Some(import.run);
+        let is_due = import.status == Status::Processing && import.plan.is_some();
+        let Some(settings) = import.request.notify().filter(|_| is_due) else { return Ok(()) };
+        let send = async |lease: &Lease| deliver::run(&self.app, &import, settings, lease).await;
+        let Some(()) = self.leased(&import, job.task, send).await? else { return Ok(()) };
+        self.settle(job.import).await
     }
 
     /// One chunk of an import or of its undo.

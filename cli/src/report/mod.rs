@@ -5,6 +5,7 @@ pub mod undo;
 
 use console::Style;
 use indicatif::HumanCount;
+use rowlift_shared::imports::deliveries::Deliveries;
 use rowlift_shared::imports::status::Status;
 use rowlift_shared::imports::summary::{Readings, Summary, Tallied};
 use serde_json::Value;
@@ -64,6 +65,7 @@ fn headline(page: &mut Page, summary: &Summary) {
             counted(progress.total, "row")
         ));
     }
+    summary.delivery_setback.iter().for_each(|setback| page.line(format!("Note: {setback}.")));
     if let Some(id) = summary.id {
         let expiry = if summary.expired { " (expired: its file, rejects and undo record are deleted)" } else { "" };
         page.styled(format!("Import {id}{expiry}"), Style::new().dim());
@@ -85,6 +87,12 @@ fn counts(page: &mut Page, summary: &Summary) {
     }
     if let Some(documents) = summary.documents {
         tally(page, summary, "document", documents, 0);
+    }
+    if let Some(Deliveries { delivered, pending, failed }) = summary.deliveries.filter(|_| summary.read_as.is_some()) {
+        page.heading(counted(delivered + pending + failed, "notification"));
+        let outcomes = [(delivered, "delivered"), (pending, "pending"), (failed, "refused")];
+        let occurring = outcomes.into_iter().filter(|(count, _)| *count > 0);
+        page.table("  ><", occurring.map(|(count, outcome)| [HumanCount(count).to_string(), outcome.into()]));
     }
 }
 
@@ -161,11 +169,13 @@ fn next_steps(summary: &Summary) -> Vec<[String; 2]> {
     // Most other failures before the first chunk lie in the file or the options, which resuming does not change.
     let can_go_on = status == Status::Cancelled
         || status == Status::Failed && (summary.halted || summary.chunks.finished < summary.chunks.total);
+    let owes = status == Status::Failed && summary.deliveries.is_some_and(|owed| owed.pending + owed.failed > 0);
     let steps = [
         (status.is_under_way(), "wait", "", "follow it to its end"),
         (status.is_under_way(), "cancel", "", "stop it"),
         (is_at_rest && counts.rejected > 0, "rejects", " > rejects.csv", "get the bad rows, to fix and import"),
         (can_go_on && summary.undo.is_none(), "resume", "", "go on from where it stopped"),
+        (owes && !can_go_on && summary.undo.is_none(), "resume", "", "send what is still owed"),
         (is_at_rest && !summary.check && counts.created + counts.updated > 0, "undo", "", "take it back"),
     ];
     let offered = steps.into_iter().filter(|(applies, ..)| *applies);

@@ -21,6 +21,7 @@ pub struct Meter {
     bar: ProgressBar,
     phase: Option<Phase>,
     next_log_line: Instant,
+    told_of_setback: bool,
 }
 
 impl Meter {
@@ -30,7 +31,7 @@ impl Meter {
         if !bar.is_hidden() {
             bar.enable_steady_tick(Duration::from_millis(100));
         }
-        Meter { bar, phase: None, next_log_line: Instant::now() + FIRST_LOG_LINE }
+        Meter { bar, phase: None, next_log_line: Instant::now() + FIRST_LOG_LINE, told_of_setback: false }
     }
 
     /// How long it has no use for another summary.
@@ -42,6 +43,11 @@ impl Meter {
     }
 
     pub fn show(&mut self, summary: &Summary) {
+        // Without this, a service that is down would look like an import that hangs.
+        if let Some(setback) = summary.delivery_setback.as_ref().filter(|_| !self.told_of_setback) {
+            self.told_of_setback = true;
+            tracing::warn!("{}", printable(setback));
+        }
         let doing = match (&summary.waiting_for, summary.progress) {
             (Some(obstacle), _) => format!("waiting for {obstacle}"),
             (None, Some(progress)) => progress.phase.to_string(),
@@ -54,7 +60,8 @@ impl Meter {
             let memory = ByteSize::b(memory_stats::memory_stats().map_or(0, |usage| usage.physical_mem as u64));
             let (done, total) = summary.progress.map(|progress| (progress.done, progress.total)).unzip();
             let (import, rejected) = (summary.id.unwrap_or_default(), summary.rows.counts.rejected);
-            tracing::info!(%import, done, total, rejected, %memory, "{}", printable(&doing));
+            let (delivered, owed) = summary.deliveries.map(|all| (all.delivered, all.pending + all.failed)).unzip();
+            tracing::info!(%import, done, total, rejected, delivered, owed, %memory, "{}", printable(&doing));
         }
     }
 

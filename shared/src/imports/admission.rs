@@ -18,6 +18,7 @@ struct Contender {
     user_name: Option<String>,
     admitted: bool,
     waits_on: Option<Uuid>,
+    notifies: bool,
 }
 
 /// Admits what can be admitted and sends its first jobs to the queue. Whoever starts or ends an import calls this,
@@ -42,7 +43,9 @@ pub async fn dispatch(app: &App) -> Result<Vec<Uuid>> {
 /// Lets through each waiting import whose turn has come, and tells the others what they wait for.
 pub async fn admit(app: &App) -> Result<Vec<Uuid>> {
     let script = "SELECT FROM pg_advisory_xact_lock(1380712448, 1) HAVING false;
-        SELECT id, status, turn_table, user_name, admitted, waits_on FROM rowlift.imports
+        SELECT id, status, turn_table, user_name, admitted, waits_on,
+            status <> 'undoing' AND request -> 'target' ->> 'notify' IS NOT NULL AS notifies
+        FROM rowlift.imports
         WHERE status IN ('queued', 'processing', 'undoing') ORDER BY admitted DESC, turn";
     let (mut tx, rows) = app.db.begin_with(script).await?;
     let mut contenders = rows.iter().map(sqlx::FromRow::from_row).collect::<Result<Vec<Contender>, _>>()?;
@@ -69,8 +72,9 @@ pub async fn admit(app: &App) -> Result<Vec<Uuid>> {
 }
 
 fn obstacle(own: &Contender, ahead: &[Contender], per_user: usize) -> Option<(Uuid, String)> {
-    if let Some(Contender { id, .. }) = ahead.iter().find(|other| other.turn_table == own.turn_table) {
-        return Some((*id, format!("import {id}, which writes to the same table")));
+    if let Some(Contender { id, notifies, .. }) = ahead.iter().find(|other| other.turn_table == own.turn_table) {
+        let also = if *notifies { " and waits for its service to take the notifications" } else { "" };
+        return Some((*id, format!("import {id}, which writes to the same table{also}")));
     }
     let user = own.user_name.as_ref()?;
     let running: Vec<_> = ahead.iter().filter(|other| other.admitted && other.user_name == own.user_name).collect();

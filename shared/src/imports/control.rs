@@ -11,7 +11,7 @@ use super::ending::{self, Ending};
 use super::plan::Work;
 use super::reading::{Depth, Opened};
 use super::status::{Event, Status};
-use super::{Import, Request};
+use super::{Import, Request, deliveries};
 use crate::db::Tx;
 use crate::error::Refusal;
 use crate::options::Options;
@@ -120,12 +120,16 @@ pub async fn cancel(app: &App, id: Uuid) -> Result<()> {
 /// Continues a cancelled or failed import, and lifts its halt.
 pub async fn resume(app: &App, id: Uuid, force: bool) -> Result<()> {
     let mut tx = app.db.begin().await?;
-    let import = Import::lock(&mut tx, id).await?;
+    let mut import = Import::lock(&mut tx, id).await?;
     let mut status = import.after(Event::Resume)?;
     if import.run == 0 {
         return Err(conflict(format!("import {id} never started; map it and start it")));
     }
-    if import.request.target.has_secrets() && !import.holds_secrets {
+    // With only deliveries left, it needs neither its file nor the table.
+    let is_written = import.request.notify().is_some()
+        && (import.plan.as_ref().zip(import.totals.as_ref()))
+            .is_some_and(|(plan, totals)| plan.chunks > 0 && plan.chunks == totals.finished_chunks);
+    if import.request.target.has_secrets() && !import.holds_secrets && !is_written {
         let reason = format!("import {id} has expired: its file held secrets and was deleted; import it again");
         return Err(Refusal::Expired(reason).into());
     }
@@ -135,7 +139,13 @@ pub async fn resume(app: &App, id: Uuid, force: bool) -> Result<()> {
             "import {id} is partly undone; finish that with undo, and import the file again"
         )));
     }
-    if import.request.options.is_check() {
+    if import.request.notify().is_some() {
+        adopt_notify_settings(&mut tx, app, &mut import).await?;
+        deliveries::renew(&mut tx, id).await?;
+    }
+    if is_written {
+        return begin_run(tx, &import, status).await;
+    } else if import.request.options.is_check() {
         status = Status::Checking;
     } else if !force && let Some(later) = later_writer(&mut tx, &import).await? {
         return Err(conflict(format!(
@@ -154,6 +164,16 @@ pub async fn resume(app: &App, id: Uuid, force: bool) -> Result<()> {
         update.bind(id).execute(&mut *tx).await?;
     }
     begin_run(tx, &import, status).await
+}
+
+/// A wrong URL or variable is mended in `rowlift.toml`, so a resume goes by what that says now.
+async fn adopt_notify_settings(tx: &mut Tx, app: &App, import: &mut Import) -> Result<()> {
+    let target = &mut import.request.target;
+    let Some(now) = app.config.targets.get(&target.name).filter(|now| now.table == target.table) else { return Ok(()) };
+    target.notify = now.notify.clone().or(target.notify.take());
+    let update = sqlx::query("UPDATE rowlift.imports SET request = $2 WHERE id = $1");
+    update.bind(import.id).bind(Json(&import.request)).execute(&mut **tx).await?;
+    Ok(())
 }
 
 /// Queues the undo. Asked again while it is under way, this changes nothing.
@@ -178,7 +198,7 @@ pub fn may_undo(import: &Import) -> Result<Status> {
 async fn begin_run(mut tx: Tx, import: &Import, status: Status) -> Result<()> {
     // A check writes nothing, so it waits for no turn.
     let update = "WITH troubles AS (DELETE FROM rowlift.troubles WHERE import_id = $1),
-            leases AS (DELETE FROM rowlift.leases WHERE import_id = $1)
+            leases AS (DELETE FROM rowlift.leases WHERE import_id = $1 AND task <> 'deliver')
         UPDATE rowlift.imports SET status = $2, run = run + 1, turn = nextval('rowlift.turns'), admitted = $2 = 'checking',
             totals = CASE WHEN $2 = 'undoing' THEN totals END, halt_lifted = halt_lifted OR halted, halted = false,
             error = NULL, question = NULL, dispatched_at = NULL, ended_at = NULL

@@ -8,6 +8,7 @@ use sqlx::Row;
 use sqlx::types::Json;
 use uuid::Uuid;
 
+use super::deliveries::{self, Standing};
 use super::figures::{Figures, Totals};
 use super::plan::Failure;
 use super::status::{Event, Status};
@@ -43,6 +44,8 @@ pub async fn settle(app: &App, id: Uuid) -> Result<bool> {
     let mut tx = app.db.begin().await?;
     let import = Import::read(&mut tx, id).await?;
     let sums = tx.script(&sums).await?.remove(0);
+    // Read after the chunks, so that it includes what each of those owes.
+    let standing = if import.request.notify().is_some() { Some(Standing::read(&mut tx, id).await?) } else { None };
     tx.commit().await?;
     let (finished, rejected, undone): (i64, i64, i64) = (sums.try_get(0)?, sums.try_get(1)?, sums.try_get(2)?);
     let ending = match (import.status, &import.plan) {
@@ -57,12 +60,18 @@ pub async fn settle(app: &App, id: Uuid) -> Result<bool> {
         }
         _ => return Ok(false),
     };
-    if matches!(ending, Ending::Finished) && import.status == Status::Processing && import.holds_secrets {
+    let is_written = matches!(ending, Ending::Finished) && import.status == Status::Processing;
+    if is_written && import.holds_secrets {
         if !import.is_within_reach(app).await {
             return Ok(false);
         }
         expiry::remove_secrets(app, id).await?;
     }
+    let ending = match standing.filter(|_| is_written) {
+        Some(standing) if !standing.is_settled() => return Ok(false),
+        Some(standing) => standing.failure().map_or(ending, Ending::Failed),
+        None => ending,
+    };
     end(app, id, Some(import.run), ending).await
 }
 
@@ -92,12 +101,16 @@ pub async fn end(app: &App, id: Uuid, run: Option<i32>, ending: Ending) -> Resul
         status = import.undo_from.clone().unwrap_or(status);
         error = error.map(|reason| format!("the undo stopped: {reason}"));
     }
+    if is_undo && event == Event::Finish && import.request.notify().is_some() {
+        deliveries::withdraw(&mut tx, id).await?;
+    }
     let totals = match import.totals {
         Some(totals) if is_undo => totals,
         _ => add_up(&mut tx, id, import.plan.map(|plan| plan.settled).unwrap_or_default()).await?,
     };
+    // A deliver job keeps its lease until its last requests are answered, so that the next one waits for these.
     let update = "WITH troubles AS (DELETE FROM rowlift.troubles WHERE import_id = $1),
-            leases AS (DELETE FROM rowlift.leases WHERE import_id = $1)
+            leases AS (DELETE FROM rowlift.leases WHERE import_id = $1 AND (task <> 'deliver' OR until <= now()))
         UPDATE rowlift.imports SET status = $2, error = $3, halted = $4, question = $5, totals = $6, admitted = false,
             waits_on = NULL, waiting_for = NULL, ended_at = now()
         WHERE id = $1";

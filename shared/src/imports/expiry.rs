@@ -37,7 +37,8 @@ async fn select(app: &App, condition: &str, age: Duration) -> Result<Vec<Import>
 }
 
 /// Deletes the import's files, rejects and undo record if it has still been at rest for `age`, and gives the bytes
-/// freed in the store. The caller sees to it that the files are within reach.
+/// freed in the store. The caller sees to it that the files are within reach. Deliveries that are owed stay, for a
+/// later import of their rows to send.
 pub async fn expire(app: &App, id: Uuid, age: Duration) -> Result<Option<u64>> {
     let update = format!(
         "UPDATE rowlift.imports SET expired_at = now(), work = NULL, holds_secrets = false,
@@ -50,7 +51,10 @@ pub async fn expire(app: &App, id: Uuid, age: Duration) -> Result<Option<u64>> {
         tx.commit().await?;
         return Ok(None);
     }
-    let forget = format!("UPDATE rowlift.finished_chunks SET rejects = NULL, undo = NULL WHERE import_id = '{id}'");
+    let forget = format!(
+        "UPDATE rowlift.finished_chunks SET rejects = NULL, undo = NULL WHERE import_id = '{id}';
+         DELETE FROM rowlift.leases WHERE import_id = '{id}'"
+    );
     tx.commit_after(&forget).await?;
     // If this fails, the files are found again as strays.
     Ok(Some(app.store.remove_all(id).await?))

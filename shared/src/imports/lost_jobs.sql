@@ -3,6 +3,7 @@
 WITH under_way AS (
     SELECT id, lock_id, dispatched_at, status = 'undoing' AS undoing,
            status = 'undoing' AND (plan -> 'options' -> 'all_or_nothing') = 'true' AS whole,
+           status = 'processing' AND plan IS NOT NULL AND request -> 'target' ->> 'notify' IS NOT NULL AS notifies,
            plan IS NULL AND status <> 'undoing' AS unplanned, (plan ->> 'lanes')::integer AS lanes,
            CASE status WHEN 'undoing' THEN (totals ->> 'finished_chunks') ELSE plan ->> 'chunks' END::integer AS chunks
     FROM rowlift.imports
@@ -23,6 +24,8 @@ lane_heads AS (
 ),
 due AS (
     SELECT id, 'plan' AS task, NULL::integer AS chunk FROM under_way WHERE unplanned
+    UNION ALL
+    SELECT id, 'deliver', NULL FROM under_way WHERE notifies
     UNION ALL
     SELECT id, CASE WHEN undoing THEN 'undo' ELSE 'chunk' END, chunk FROM lane_heads JOIN under_way USING (id)
 ),

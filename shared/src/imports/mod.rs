@@ -6,6 +6,7 @@
 
 pub mod admission;
 pub mod control;
+pub mod deliveries;
 pub mod ending;
 pub mod expiry;
 pub mod figures;
@@ -32,7 +33,7 @@ use crate::db::Tx;
 use crate::error::Refusal;
 use crate::options::Options;
 use crate::store::Fingerprint;
-use crate::target::Target;
+use crate::target::{Notify, Target};
 
 /// The uploaded file's name in the store.
 pub const SOURCE: &str = "source";
@@ -88,6 +89,11 @@ impl Request {
     /// The user's options, and the target's presets where these give none.
     pub fn options_with_presets(&self) -> Result<Options> {
         self.options.or(&self.target.presets)
+    }
+
+    /// The service that is told of created rows. A check tells none.
+    pub fn notify(&self) -> Option<&Notify> {
+        self.target.notify.as_ref().filter(|_| !self.options.is_check())
     }
 }
 

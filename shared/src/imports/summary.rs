@@ -13,6 +13,7 @@ use sqlx::{AssertSqlSafe, FromRow};
 use uuid::Uuid;
 
 use super::Import;
+use super::deliveries::{Deliveries, Standing};
 use super::figures::Counts;
 use super::plan::SampleChange;
 use super::status::Status;
@@ -50,6 +51,12 @@ pub struct Summary {
     pub question: Option<Ambiguity>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub undo: Option<UndoFigures>,
+    /// Of a target with `notify`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deliveries: Option<Deliveries>,
+    /// While it is under way: why deliveries are being tried again, and for how long they will be.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delivery_setback: Option<String>,
     /// While it is under way.
     pub progress: Option<Progress>,
     pub waiting_for: Option<String>,
@@ -140,6 +147,7 @@ struct Live {
     import: Import,
     written: Option<Json<Written>>,
     undone: Option<Json<UndoFigures>>,
+    standing: Option<Json<Standing>>,
     leased: Json<Vec<Progress>>,
 }
 
@@ -197,6 +205,8 @@ impl Summary {
             sample: Vec::new(),
             question: None,
             undo: None,
+            deliveries: None,
+            delivery_setback: None,
             progress: None,
             waiting_for: None,
             check: false,
@@ -223,7 +233,10 @@ impl Summary {
 }
 
 impl From<Live> for Summary {
-    fn from(Live { import, written, undone, leased }: Live) -> Summary {
+    fn from(Live { import, written, undone, standing, leased }: Live) -> Summary {
+        let standing = standing.filter(|_| import.request.notify().is_some());
+        let delivery_setback = standing.as_ref().and_then(|standing| standing.note(&import));
+        let deliveries = standing.map(|standing| standing.counts);
         let Import { plan, totals, status, .. } = import;
         let totals = totals.unwrap_or_else(|| {
             let written = written.map(|written| written.0).unwrap_or_default();
@@ -244,6 +257,13 @@ impl From<Live> for Summary {
                 total: figures.rows.created + figures.rows.updated,
             })),
             (_, None, _) => leased.first().copied(),
+            (_, Some(plan), _) if totals.finished_chunks == plan.chunks && deliveries.is_some() => {
+                deliveries.map(|Deliveries { delivered, pending, failed }| Progress {
+                    phase: Phase::Delivering,
+                    done: delivered + failed,
+                    total: delivered + failed + pending,
+                })
+            }
             (_, Some(plan), _) => {
                 // A chunk that is hashing reports the rows that it has got through.
                 let hashed: u64 = leased.iter().filter(|part| part.phase == Phase::Writing).map(|part| part.done).sum();
@@ -272,6 +292,8 @@ impl From<Live> for Summary {
             problems_truncated: totals.problems_truncated,
             question: import.question,
             undo,
+            deliveries,
+            delivery_setback,
             progress,
             waiting_for,
             check: import.request.options.is_check(),

@@ -14,6 +14,7 @@ SELECT {columns},
                     WHERE import_id = i.id AND kept > 0 ORDER BY chunk DESC LIMIT {most_kept}) first_ones
                 ORDER BY kept_row -> 'line'))
         FROM rowlift.undone_chunks WHERE import_id = i.id) END AS undone,
+    CASE WHEN request -> 'target' ->> 'notify' IS NOT NULL THEN rowlift.delivery_standing(i.id) END AS standing,
     to_json(ARRAY(SELECT progress FROM rowlift.leases WHERE import_id = i.id AND progress IS NOT NULL AND until > now()))
         AS leased
 FROM rowlift.imports i {rest}

@@ -193,6 +193,11 @@ impl Recipe {
         self.parts().any(|part| part.table.has_triggers || part.table.has_rules) || self.target.after_create.is_some()
     }
 
+    /// Created rows go into the outbox. Stored ones must reach a chunk too, which takes over what is owed for them.
+    pub fn notifies(&self) -> bool {
+        self.target.notify.is_some() && !self.options.is_check()
+    }
+
     /// For a resume, after whatever stopped the import has been mended.
     pub async fn refresh(&mut self, tx: &mut Tx) -> Result<()> {
         self.main.refresh(tx).await?;

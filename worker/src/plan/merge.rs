@@ -158,7 +158,7 @@ impl<F: FnMut(&Unit, &mut Findings) -> Result<()>> Merger<'_, F> {
             // Only a blank can reject a new row, and looking for one is quicker than judging.
             Stored::Absent => self.recipe.mode() == Mode::Update || has_mark(&unit.cells) || has_mark(&unit.lines),
             // A stored document's lines are read by its chunk.
-            Stored::Found(_) => unit.lines.is_empty(),
+            Stored::Found(_) => unit.lines.is_empty() && !self.recipe.notifies(),
         };
         let is_pending = || has_mark(&unit.cells) && line::cells(&unit.cells).any(|cell| cell.starts_with(PENDING));
         if can_be_judged && !is_pending() && self.ledger.settle(&unit, judge(self.recipe, &unit)).is_none() {

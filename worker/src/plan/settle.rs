@@ -10,7 +10,7 @@ use super::kin::Family;
 use super::rivals::Rivals;
 use super::{Planner, SIDE_SORT_BYTES};
 use crate::unit::{Stored, Unit};
-use crate::write::judge::judge;
+use crate::write::judge::{Verdict, judge};
 use crate::write::ledger::Ledger;
 use crate::write::probe::probe;
 use crate::write::screen::Screen;
@@ -62,7 +62,13 @@ impl<'a> Settler<'a> {
             self.planner.ask(async |tx| probe(tx, recipe, &mut units).await)?;
         }
         let mut ledger = Ledger::default();
-        let mut writes: Vec<_> = units.iter().filter_map(|unit| ledger.settle(unit, judge(recipe, unit))).collect();
+        let (mut writes, mut passing) = (Vec::new(), Vec::new());
+        for unit in &units {
+            match judge(recipe, unit) {
+                Verdict::Unchanged | Verdict::Skipped { .. } if recipe.notifies() => passing.push(unit),
+                verdict => writes.extend(ledger.settle(unit, verdict)),
+            }
+        }
         // A row that the database would refuse must not take a value from a later one.
         let screen = Screen::of_single_rows(recipe);
         if self.rivals.are_possible() && !screen.is_empty() && !writes.is_empty() {
@@ -74,10 +80,12 @@ impl<'a> Settler<'a> {
         }
         self.rivals.note(self.count, &writes)?;
         let mut bytes = Vec::new();
-        for write in &writes {
-            self.family.note(self.count, write)?;
+        for (write, number) in writes.iter().zip(self.count..) {
+            self.family.note(number, write)?;
+        }
+        for unit in writes.iter().map(|write| write.unit).chain(passing) {
             bytes.clear();
-            bytes = postcard::to_extend(write.unit, bytes)?;
+            bytes = postcard::to_extend(unit, bytes)?;
             self.staged.push(&self.count.to_be_bytes(), &[&bytes])?;
             self.count += 1;
         }

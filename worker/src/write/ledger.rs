@@ -7,6 +7,7 @@ use rowlift_shared::imports::plan::SampleChange;
 use rowlift_shared::recipe::Recipe;
 
 use super::judge::{Verdict, Write};
+use crate::deliver::outbox::Outbox;
 use crate::undo::record::Record;
 use crate::unit::{Place, Unit, is_known};
 
@@ -21,6 +22,7 @@ pub struct Ledger {
     pub figures: Figures,
     pub rejects: Vec<Reject>,
     pub undo: Record,
+    pub outbox: Outbox,
     pub sample: Vec<SampleChange>,
 }
 

@@ -65,6 +65,7 @@ impl<'a> Writer<'a> {
         while !units.is_empty() {
             let rest = units.split_off(if self.recipe.options.is_check() { units.len() } else { independent(&units) });
             self.look_up_pending(tx, &mut units).await?;
+            self.ledger.outbox.meet(self.recipe, &units);
             if self.recipe.options.is_check() {
                 self.predict(tx, &units).await?;
             } else {
@@ -182,6 +183,7 @@ impl<'a> Writer<'a> {
         while let Some(stretch) = halving.take() {
             let Err(error) = store::store(tx, recipe, &mut writes[stretch.clone()], self.in_order).await? else {
                 record::add(&mut self.ledger.undo, tx, recipe, &writes[stretch.clone()]).await?;
+                self.ledger.outbox.add(tx, recipe, &writes[stretch.clone()]).await?;
                 self.ledger.written(recipe, &writes[stretch]);
                 continue;
             };
