@@ -22,6 +22,8 @@ pub fn is_known(cell: &str) -> bool {
 pub struct Place {
     pub row: u64,
     pub line: u64,
+    /// Its cells may have shifted, with a secret among them, so no message quotes any.
+    pub is_veiled: bool,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

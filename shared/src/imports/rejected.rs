@@ -126,13 +126,26 @@ impl Join {
         }
         let mut cells = cells_of(&self.record, &self.layout.readings);
         if let Some(visible) = &self.layout.visible {
-            // In a row whose cells have shifted, any of them may be the secret.
-            let is_whole = reject.problems.iter().all(|problem| problem.column.is_some())
-                || self.record.len() == self.source.headers().len() && self.record.fault().is_none();
+            let is_whole = !Width::of(&self.source).is_ragged(&self.record);
             let hidden = cells.iter_mut().enumerate().filter(|(position, _)| !is_whole || !visible.contains(position));
             hidden.for_each(|(_, cell)| cell.clear());
         }
         Ok(Some((reject, cells)))
+    }
+}
+
+/// How many cells each row of a file should have, where a missing or extra one shifts the others.
+#[derive(Clone, Copy)]
+pub struct Width(Option<usize>);
+
+impl Width {
+    pub fn of(source: &Source) -> Width {
+        Width(source.read_as().delimiter.map(|_| source.headers().len()))
+    }
+
+    /// In a target with secrets, any cell of such a row may be one.
+    pub fn is_ragged(self, record: &Record) -> bool {
+        record.fault().is_some() || self.0.is_some_and(|cells| cells != record.len())
     }
 }
 

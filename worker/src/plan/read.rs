@@ -13,6 +13,7 @@ use rowlift_rows::sort::Sorted;
 use rowlift_rows::source::{ReadAs, Record, Source};
 use rowlift_shared::error::Refusal;
 use rowlift_shared::imports::reading::{Depth, Reader, read_error};
+use rowlift_shared::imports::rejected::Width;
 use rowlift_shared::imports::summary::Phase;
 use rowlift_shared::recipe::{self, Field, Fill, Recipe};
 use rowlift_shared::target::Hash;
@@ -147,6 +148,8 @@ struct RowConverter<'a> {
     converter: Converter,
     /// Among the given fields, those of `skip_zero`.
     amounts: Vec<usize>,
+    /// In a target with secrets.
+    width: Option<Width>,
 }
 
 impl<'a> RowConverter<'a> {
@@ -171,7 +174,8 @@ impl<'a> RowConverter<'a> {
         let skip_zero = recipe.target.lines.as_ref().map_or(&[][..], |lines| &lines.skip_zero);
         let amounts =
             (recipe.main.given..fields.len()).filter(|&n| skip_zero.contains(&fields[n].column.name)).collect();
-        Ok(RowConverter { recipe, fields, converter, amounts })
+        let width = recipe.target.has_secrets().then(|| Width::of(source));
+        Ok(RowConverter { recipe, fields, converter, amounts, width })
     }
 
     fn convert(&mut self, record: &Record, batch: &mut Batch) {
@@ -223,7 +227,8 @@ impl<'a> RowConverter<'a> {
             }
             false => Role::Row,
         };
-        let place = Place { row: record.row, line: record.line };
+        let is_veiled = self.width.is_some_and(|width| width.is_ragged(record));
+        let place = Place { row: record.row, line: record.line, is_veiled };
         batch.rows.push(BatchRow { place, cells: start..batch.text.len(), problems, role });
     }
 

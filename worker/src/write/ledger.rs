@@ -32,7 +32,8 @@ impl Ledger {
         self.figures.documents.add(outcome, u64::from(!unit.lines.is_empty()));
     }
 
-    pub fn reject_row(&mut self, Place { row, line }: Place, problems: Vec<Problem>) {
+    pub fn reject_row(&mut self, Place { row, line, is_veiled }: Place, mut problems: Vec<Problem>) {
+        problems.iter_mut().filter(|_| is_veiled).for_each(|problem| problem.value = None);
         self.figures.rows.rejected += 1;
         self.rejects.push(Reject { row, line, problems });
     }
@@ -65,7 +66,7 @@ impl Ledger {
             self.count(write.unit, if write.before.is_some() { Outcome::Updated } else { Outcome::Created });
             let lines = write.before.as_ref().and(write.lines.as_ref()).map(|_| fields.len());
             write.edited.iter().copied().chain(lines).for_each(|n| changes[n] += write.unit.rows());
-            if recipe.options.is_check() && self.sample.len() < SAMPLE_CHANGES {
+            if recipe.options.is_check() && !write.unit.place.is_veiled && self.sample.len() < SAMPLE_CHANGES {
                 self.add_to_sample(recipe, write);
             }
         }
