@@ -20,6 +20,7 @@ mod whole;
 mod worker;
 mod write;
 
+pub use deliver::verify as verify_notify;
 pub use drive::drive;
 pub use undo::preview as preview_undo;
 pub use worker::serve;

@@ -175,9 +175,7 @@ async fn workers(app: &App) -> Examined {
 
 async fn target(app: &App, name: &str) -> Examined {
     let destination = targets::load(app, name).await?;
-    if let Some(notify) = &destination.target.notify {
-        ensure!(std::env::var_os(&notify.secret_env).is_some(), "{} is not set (notify.secret_env)", notify.secret_env);
-    }
+    destination.target.notify.as_ref().map(rowlift_worker::verify_notify).transpose()?;
     let query = "SELECT privilege FROM unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) privilege
         WHERE NOT CASE privilege WHEN 'DELETE' THEN has_table_privilege($1, privilege)
                                  ELSE has_any_column_privilege($1, privilege) END";

@@ -68,17 +68,19 @@ pub async fn owed(app: &App, id: Uuid, offset: u32, limit: u32) -> Result<Vec<Ow
     Ok(owed)
 }
 
-impl Standing {
-    pub async fn read(tx: &mut Tx, id: Uuid) -> Result<Standing> {
-        let query = sqlx::query_scalar("SELECT rowlift.delivery_standing($1)").bind(id);
-        let Json(standing) = query.fetch_one(&mut **tx).await?;
-        Ok(standing)
-    }
-
+impl Deliveries {
     /// Nothing more will be sent, unless the import is resumed.
-    pub fn is_settled(&self) -> bool {
-        let Deliveries { delivered, pending, failed } = self.counts;
-        pending == 0 || delivered == 0 && failed >= FIRST_TO_JUDGE_BY
+    pub fn are_settled(self) -> bool {
+        self.pending == 0 || self.delivered == 0 && self.failed >= FIRST_TO_JUDGE_BY
+    }
+}
+
+impl Standing {
+    pub async fn read(app: &App, id: Uuid) -> Result<Standing> {
+        let mut tx = app.db.begin().await?;
+        let query = sqlx::query_scalar("SELECT rowlift.delivery_standing($1)").bind(id);
+        let Json(standing) = query.fetch_one(&mut *tx).await?;
+        tx.commit().await.map(|()| standing)
     }
 
     /// Why an import whose deliveries are settled fails.

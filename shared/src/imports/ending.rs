@@ -38,17 +38,16 @@ pub enum Ending {
 /// chunks do not see each other before their commits, so each calls this after its own, and so does the scheduler.
 pub async fn settle(app: &App, id: Uuid) -> Result<bool> {
     let sums = format!(
-        "SELECT count(*), coalesce(sum(rejected), 0), (SELECT count(*) FROM rowlift.undone_chunks WHERE import_id = '{id}')
+        "SELECT count(*), coalesce(sum(rejected), 0), (SELECT count(*) FROM rowlift.undone_chunks WHERE import_id = '{id}'),
+             EXISTS (SELECT FROM rowlift.leases WHERE import_id = '{id}' AND task = 'deliver' AND until > now())
          FROM rowlift.finished_chunks WHERE import_id = '{id}'"
     );
     let mut tx = app.db.begin().await?;
     let import = Import::read(&mut tx, id).await?;
     let sums = tx.script(&sums).await?.remove(0);
-    // Read after the chunks, so that it includes what each of those owes.
-    let standing = if import.request.notify().is_some() { Some(Standing::read(&mut tx, id).await?) } else { None };
     tx.commit().await?;
     let (finished, rejected, undone): (i64, i64, i64) = (sums.try_get(0)?, sums.try_get(1)?, sums.try_get(2)?);
-    let ending = match (import.status, &import.plan) {
+    let mut ending = match (import.status, &import.plan) {
         (Status::Undoing, _) if import.admitted && undone == finished => Ending::Finished,
         (Status::Checking | Status::Processing, Some(plan)) => {
             let halt = plan.halt(plan.settled.figures.rows.rejected + rejected as u64).filter(|_| !import.halt_lifted);
@@ -67,11 +66,17 @@ pub async fn settle(app: &App, id: Uuid) -> Result<bool> {
         }
         expiry::remove_secrets(app, id).await?;
     }
-    let ending = match standing.filter(|_| is_written) {
-        Some(standing) if !standing.is_settled() => return Ok(false),
-        Some(standing) => standing.failure().map_or(ending, Ending::Failed),
-        None => ending,
-    };
+    if is_written && import.request.notify().is_some() {
+        // Counting a large outbox takes a while, and the job that is emptying it calls this when it has done.
+        if sums.try_get(3)? {
+            return Ok(false);
+        }
+        let standing = Standing::read(app, id).await?;
+        if !standing.counts.are_settled() {
+            return Ok(false);
+        }
+        ending = standing.failure().map_or(ending, Ending::Failed);
+    }
     end(app, id, Some(import.run), ending).await
 }
 

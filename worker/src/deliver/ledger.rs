@@ -59,13 +59,15 @@ impl Ledger<'_> {
             "UPDATE rowlift.deliveries SET sender = import_id WHERE import_id = '{id}' AND sender <> import_id"
         );
         self.app.db.begin().await?.commit_after(&take_back).await?;
-        self.standing().await
+        Standing::read(self.app, id).await
     }
 
-    pub async fn standing(&self) -> Result<Standing> {
-        let mut tx = self.app.db.begin().await?;
-        let standing = Standing::read(&mut tx, self.import.id).await?;
-        tx.commit().await.map(|()| standing)
+    pub async fn has_pending(&self) -> Result<bool> {
+        self.ask(&format!(
+            "EXISTS (SELECT FROM rowlift.deliveries WHERE sender = '{}' AND NOT refused)",
+            self.import.id
+        ))
+        .await
     }
 
     /// The job of an import that has just been cancelled may still have requests in flight.
@@ -96,8 +98,9 @@ impl Ledger<'_> {
     /// Nothing is fetched ahead, so that a cancel stops the sending at once.
     pub async fn exchange(&self, tried: &[Tried], in_flight: &HashSet<Uuid>, room: usize) -> Result<Option<Vec<Due>>> {
         let (Import { id, run, .. }, holder) = (self.import, self.holder);
+        // The outbox fills faster than its statistics, and a sort would read all of it for each request.
         let script = format!(
-            "{}
+            "SET LOCAL enable_sort = off; {}
              SELECT FROM rowlift.imports i JOIN rowlift.leases ON import_id = i.id
              WHERE i.id = '{id}' AND run = {run} AND admitted AND holder = '{holder}';
              SELECT id, tries, payload, version FROM rowlift.deliveries

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use rowlift_shared::imports::Import;
-use rowlift_shared::imports::deliveries::{Deliveries, FIRST_TO_JUDGE_BY};
+use rowlift_shared::imports::deliveries::{Deliveries, FIRST_TO_JUDGE_BY, Standing};
 use rowlift_shared::target::Notify;
 use rowlift_shared::{App, refuse};
 use tokio::task::JoinSet;
@@ -22,7 +22,7 @@ use uuid::Uuid;
 
 use self::ledger::{Due, Ledger, Tried};
 use self::service::Answer;
-pub use self::service::Service;
+use self::service::Service;
 use crate::lease::{CalledOff, Lease};
 
 /// How often it looks for what has been written or has become due.
@@ -48,6 +48,11 @@ struct Sender<'a> {
     failing_since: Option<Instant>,
     /// The service has asked for fewer requests.
     paused_until: Instant,
+}
+
+/// Tests that this process could sign and send a notification. It sends none.
+pub fn verify(settings: &Notify) -> Result<()> {
+    Service::new(settings).map(drop)
 }
 
 /// Returns when the import has all of its chunks and nothing more to send.
@@ -91,11 +96,11 @@ impl Sender<'_> {
             self.answered.clear();
             due.into_iter().for_each(|due| self.start(due));
             if self.requests.is_empty() && self.ledger.is_written().await? {
-                let standing = self.ledger.standing().await?;
-                if standing.is_settled() {
+                if (Deliveries { pending: self.ledger.has_pending().await?.into(), ..self.counts }).are_settled() {
                     return Ok(());
                 } else if gives_up {
-                    refuse!("{}", standing.abandonment(self.ledger.import));
+                    let Ledger { app, import, .. } = self.ledger;
+                    refuse!("{}", Standing::read(app, import.id).await?.abandonment(import));
                 }
             }
             self.take_answers(Instant::now() + POLL).await?;

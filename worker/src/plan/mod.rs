@@ -43,7 +43,6 @@ use self::findings::Findings;
 pub use self::kin::goes_in_order;
 pub use self::publish::ready_table;
 use self::survey::Survey;
-use crate::deliver::Service;
 use crate::lease::Lease;
 use crate::run::settings;
 
@@ -118,7 +117,7 @@ pub async fn run(app: &App, id: Uuid, lease: &Lease, _permit: OwnedSemaphorePerm
         return Ok(0);
     }
     // Rows must not be written that could never be announced.
-    import.request.target.notify.as_ref().map(Service::new).transpose()?;
+    import.request.target.notify.as_ref().map(crate::deliver::verify).transpose()?;
     let (file, fingerprint) = (source_file(app, &import).await?, import.file);
     let import = create::table_if_asked(app, import, &file).await?;
     let verified = tokio::task::spawn_blocking({
