@@ -3,9 +3,11 @@
 
 pub mod support;
 
+mod accounts;
 mod commands;
 mod deployment;
 mod faults;
+mod notify;
 mod queue;
 mod s3;
 mod store;

@@ -13,6 +13,7 @@ mod postgres;
 mod private_postgres;
 mod process;
 mod servers;
+mod service;
 mod site;
 
 use std::{
@@ -27,6 +28,7 @@ pub use self::{
     postgres::{Postgres, Session, psql},
     process::{Process, Ran},
     servers::{Certificates, PgBouncer, Redis, S3},
+    service::{Reply, SIGNING_SECRET, Service},
     site::Site,
 };
 
