@@ -12,17 +12,14 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 from pathlib import Path
 
-from . import race, report, servers
+from . import PROJECT, peers, race, report, servers
 from .keep import keep
 from .lab import Lab
 from .processes import BenchError
 from .race import Race
 from .suites import SUITES
-
-PROJECT = Path(__file__).resolve().parents[2]
 
 
 def main() -> int:
@@ -52,6 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--runs", type=count, default=3, metavar="N", help="turns for each contestant (default: 3)")
     add("--only", default="", metavar="NAME,...", help="only these tables, shapes or contestants")
     add("--keep", action="store_true", help="time nothing: set the races up, print their commands and wait")
+    add("--install", action="store_true", help="first install the peers that are missing, with apt-get and pip")
     add("--setting", action="append", default=[], metavar="NAME=VALUE", help="a line for postgresql.conf")
     return parser
 
@@ -65,6 +63,8 @@ def count(text: str) -> int:
 def _benchmark(arguments: argparse.Namespace) -> None:
     suites = {name: list(SUITES[name](arguments.rows)) for name in arguments.suites}
     suites = _narrowed(suites, set(filter(None, arguments.only.split(","))))
+    if "peers" in suites:
+        suites["peers"] = peers.those_installed(suites["peers"], install=arguments.install)
     to_come = [each for races in suites.values() for each in races]
     rowlift = Path(os.environ.get("ROWLIFT", PROJECT / "target/release/rowlift")).absolute()
     if not rowlift.is_file():
@@ -102,10 +102,9 @@ def _narrowed(suites: dict[str, list[Race]], only: Collection[str]) -> dict[str,
 
     narrowed: dict[str, list[Race]] = {}
     for name, races in suites.items():
-        for each in races:
-            entries = tuple(entry for entry in each.entries if entry.name in contestants)
-            if entries and each.table in tables and each.shape in shapes:
-                narrowed.setdefault(name, []).append(replace(each, entries=entries))
+        for each in (whole.among(lambda entry: entry.name in contestants) for whole in races):
+            if each.entries and each.table in tables and each.shape in shapes:
+                narrowed.setdefault(name, []).append(each)
     if not narrowed:
         raise BenchError(f"no race has {' and '.join(sorted(only))} together. Name fewer in --only.")
     return narrowed

@@ -1,11 +1,14 @@
 """The ways to do a job. Each takes a site, does the job there and says how long that took."""
 
+import contextlib
+import json
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from .lab import Site
 from .processes import Command
-from .servers import PSQL
+from .servers import PSQL, redis
 
 DONE_WITH_REJECTS = 3
 
@@ -44,3 +47,26 @@ class ByHand:
 
     def __call__(self, site: Site) -> Timing:
         return Timing(site.run(self.command(site)).seconds)
+
+
+def detached(site: Site) -> Timing:
+    """`import --detach` and `wait`, with two workers and a scheduler already running on Redis."""
+    with contextlib.ExitStack() as running:
+        site = site.with_env(REDIS_URL=running.enter_context(redis(site.folder)))
+        for role in ("worker", "worker", "scheduler"):
+            running.enter_context(site.background([site.rowlift, role], lambda log: "has started" in log))
+        start = time.perf_counter()
+        site.run([site.rowlift, "wait", _import_id(site, "--detach")])
+        return Timing(time.perf_counter() - start)
+
+
+def undo(site: Site) -> Timing:
+    """`rowlift undo` of an import that has just ended. The import is not timed."""
+    import_id = _import_id(site)
+    site.sql("CHECKPOINT")
+    done = site.run([site.rowlift, "undo", import_id])
+    return Timing(done.seconds, done.peak_bytes)
+
+
+def _import_id(site: Site, *options: str) -> str:
+    return str(json.loads(site.run(Import((*options, "--json")).command(site)).output)["id"])

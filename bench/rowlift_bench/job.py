@@ -19,6 +19,8 @@ class File:
     query: str
     dialect: str = ""
     """Further options of COPY."""
+    as_workbook: bool = False
+    """Converted to xlsx afterwards."""
 
 
 @dataclass(frozen=True)

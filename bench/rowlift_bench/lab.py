@@ -4,8 +4,8 @@ import contextlib
 import itertools
 import os
 import shutil
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import processes, servers
@@ -29,6 +29,12 @@ class Site:
 
     def run(self, command: Command, *, stdin: str = "", statuses: tuple[int, ...] = (0,)) -> Finished:
         return processes.run(command, self.env, self.folder, stdin=stdin, statuses=statuses)
+
+    def background(self, command: Command, is_ready: Callable[[str], bool]) -> contextlib.AbstractContextManager[None]:
+        return processes.background(command, self.env, self.folder, is_ready)
+
+    def with_env(self, **variables: str) -> "Site":
+        return replace(self, env=self.env | variables)
 
     def sql(self, script: str) -> str:
         return self.postgres.sql(DATABASE, script)
@@ -91,7 +97,12 @@ class Lab:
             options = ", ".join(filter(None, ("FORMAT csv, HEADER", file.dialect)))
             with path.open("wb") as out:
                 self.postgres.sql("postgres", f"COPY ({file.query}) TO STDOUT ({options})", into=out)
-                os.fsync(out)  # Or the kernel would write it out during somebody's turn.
+            if file.as_workbook:
+                text, path = path, path.with_suffix(".xlsx")
+                processes.run(processes.script("workbook.py", text, path), os.environ, self.folder)
+                text.unlink()
+            with path.open("rb") as written:
+                os.fsync(written)  # Or the kernel would write it out during somebody's turn.
             self._files[file] = path
         return self._files[file]
 

@@ -6,6 +6,7 @@ import shlex
 import signal
 import socket
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,6 +15,8 @@ from pathlib import Path
 
 Command = Sequence[str | Path]
 
+SECONDS_TO_START = 60
+
 
 class BenchError(Exception):
     """The benchmark cannot go on, or a result cannot be trusted."""
@@ -21,7 +24,6 @@ class BenchError(Exception):
 
 @dataclass(frozen=True)
 class Finished:
-    status: int
     output: str
     errors: str
     seconds: float
@@ -31,6 +33,11 @@ class Finished:
 
 def spelt(command: Command) -> str:
     return shlex.join(map(str, command))
+
+
+def script(name: str, *arguments: object) -> Command:
+    """One of this package's scripts. They run apart so that their memory is not counted as a contestant's."""
+    return [sys.executable, "-I", Path(__file__).with_name(name), *map(str, arguments)]
 
 
 def run(
@@ -49,23 +56,22 @@ def run(
         printed, complaints = output.read().decode(errors="replace"), errors.read().decode(errors="replace")
     if status not in statuses:
         raise BenchError(f"`{spelt(command)}` exited with {status}:\n{printed[-2000:]}{complaints[-2000:]}")
-    return Finished(status, printed, complaints, seconds, usage.ru_maxrss * 1024)
+    return Finished(printed, complaints, seconds, usage.ru_maxrss * 1024)
 
 
 @contextlib.contextmanager
 def background(
-    command: Command, env: Mapping[str, str], folder: Path, is_ready: Callable[[], bool], seconds: float = 30
+    command: Command, env: Mapping[str, str], folder: Path, is_ready: Callable[[str], bool]
 ) -> Iterator[None]:
-    """Keep a server running, from the moment that it is ready."""
+    """Keep a server running, from the moment that it is ready. `is_ready` is given what it has printed so far."""
     with (
-        tempfile.TemporaryFile() as log,
-        _group(command, env, folder, subprocess.DEVNULL, *[log.fileno()] * 2) as server,
+        tempfile.NamedTemporaryFile(dir=folder, suffix=".log") as log,
+        _group(command, env, folder, subprocess.DEVNULL, log.fileno(), log.fileno()) as server,
     ):
-        deadline = time.monotonic() + seconds
-        while not is_ready():
+        deadline = time.monotonic() + SECONDS_TO_START
+        while not is_ready(printed := Path(log.name).read_text(errors="replace")):
             if server.poll() is not None or time.monotonic() > deadline:
-                log.seek(0)
-                raise BenchError(f"`{spelt(command)}` did not start:\n{log.read().decode(errors='replace')[-2000:]}")
+                raise BenchError(f"`{spelt(command)}` did not start:\n{printed[-2000:]}")
             time.sleep(0.02)
         yield
 

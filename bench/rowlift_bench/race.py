@@ -1,7 +1,8 @@
 """A race: contestants take turns, each from a clean start, and must leave the right table."""
 
 import sys
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from .contestants import Contestant, Timing
 from .job import Job
@@ -27,6 +28,9 @@ class Race:
     @classmethod
     def of(cls, table: str, shape: str, baseline: Entry, *others: Entry) -> "Race":
         return cls(table, shape, (baseline, *others), baseline.name)
+
+    def among(self, takes_part: Callable[[Entry], bool]) -> "Race":
+        return replace(self, entries=tuple(filter(takes_part, self.entries)))
 
 
 def run(race: Race, lab: Lab, runs: int) -> dict[Entry, list[Timing]]:

@@ -4,14 +4,13 @@ import contextlib
 import os
 import shutil
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
-from .processes import BenchError, background, free_port, is_listening
+from .processes import BenchError, background, free_port, is_listening, script
 
 PSQL = ("psql", "-XqAt", "-v", "ON_ERROR_STOP=1")
 SETTINGS = ("shared_buffers=1GB", "max_wal_size=8GB")
@@ -28,10 +27,10 @@ class Postgres:
     port: int
     locales: Path
 
-    def sql(self, database: str, script: str, into: BinaryIO | None = None) -> str:
+    def sql(self, database: str, statements: str, into: BinaryIO | None = None) -> str:
         done = subprocess.run(
             [*PSQL, database_url(self.port, database)],
-            input=f"SET jit = off; {script}".encode(),
+            input=f"SET jit = off; {statements}".encode(),
             stdout=into or subprocess.PIPE,
             stderr=subprocess.PIPE,
             env=os.environ | {"PGCLIENTENCODING": "UTF8"},
@@ -82,7 +81,7 @@ def redis(folder: Path) -> Iterator[str]:
     """Yields its URL."""
     port = free_port()
     command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
-    with background(command, os.environ, folder, lambda: is_listening(port)):
+    with background(command, os.environ, folder, lambda _: is_listening(port)):
         yield f"redis://127.0.0.1:{port}"
 
 
@@ -90,6 +89,5 @@ def redis(folder: Path) -> Iterator[str]:
 def delaying_proxy(behind: int, milliseconds: float, folder: Path) -> Iterator[int]:
     """Yields a port that leads to the port `behind`, with this delay each way."""
     port = free_port()
-    command = [sys.executable, "-I", str(Path(__file__).with_name("proxy.py")), *map(str, (port, behind, milliseconds))]
-    with background(command, os.environ, folder, lambda: is_listening(port)):
+    with background(script("proxy.py", port, behind, milliseconds), os.environ, folder, lambda _: is_listening(port)):
         yield port

@@ -108,6 +108,10 @@ class Table:
             config=config + (f"key = {list(self.key)}" if self.key else "mode = 'append'"),
         )
 
+    def checked_job(self, rows: Rows, stored: Rows, left: Rows) -> Job:
+        """For a race whose contestants do different jobs, and so cannot be checked against each other."""
+        return replace(self.job_of(rows, stored), expected=self.typed(left))
+
     def with_values(self, values: Mapping[str, str]) -> "Table":
         """The same table, with these columns written otherwise. `{}` stands for the usual value."""
         columns = (replace(c, value=values.get(c.name, "{}").replace("{}", f"({c.value})")) for c in self.columns)
