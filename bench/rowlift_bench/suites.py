@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from . import journal
 from .contestants import ByHand, Import, detached, undo
+from .job import Job
 from .peers import PEERS
 from .race import Entry, Race
-from .table import SHAPES, Rows, chance, rows_before, rows_of
+from .table import SHAPES, Rows, Table, chance, rows_before, rows_of
 from .tables import GUARDED, PRODUCTS, SUPPLIERS, TABLES
 from .upload import upload
 
@@ -17,7 +18,7 @@ def shapes(rows: int) -> Iterator[Race]:
     for shape in SHAPES:
         job = PRODUCTS.job(shape, rows)
         copy = [Entry("copy", ByHand(), replace(job, by_hand=PRODUCTS.copy()))] if shape == "fresh" else []
-        yield Race.of("products", shape, Entry("merge", ByHand(), job), *copy, Entry("rowlift", Import(), job))
+        yield Race.of("products", shape, *_merges(PRODUCTS, job), *copy, Entry("rowlift", Import(), job))
 
 
 def interfaces(rows: int) -> Iterator[Race]:
@@ -35,8 +36,8 @@ def tables(rows: int) -> Iterator[Race]:
         count = max(rows // 5, 1) if name == "wide" else rows
         for shape in SHAPES if table.key else ("fresh", "same"):
             job = table.job(shape, count)
-            by_hand = Entry("merge" if table.key else "copy", ByHand(), job)
-            yield Race.of(name, shape, by_hand, Entry("rowlift", Import(), job))
+            by_hand = _merges(table, job) if table.key else [Entry("copy", ByHand(), job)]
+            yield Race.of(name, shape, *by_hand, Entry("rowlift", Import(), job))
 
 
 def small(_rows: int) -> Iterator[Race]:
@@ -131,6 +132,12 @@ def peers(rows: int) -> Iterator[Race]:
         job = PRODUCTS.job(shape, rows)
         others = (Entry(peer.name, peer, job) for peer in PEERS)
         yield Race.of("products", shape, Entry("rowlift", Import(), job), *others)
+
+
+def _merges(table: Table, job: Job) -> list[Entry]:
+    """Sorting by key costs time and saves some in the index, so either of the two may be the quicker."""
+    in_key_order = replace(job, by_hand=table.merge(in_key_order=True))
+    return [Entry("merge", ByHand(), job), Entry("merge-sorted", ByHand(), in_key_order)]
 
 
 SUITES: dict[str, Callable[[int], Iterator[Race]]] = {

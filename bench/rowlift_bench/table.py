@@ -133,15 +133,16 @@ class Table:
     def copy(self, into: str | None = None) -> str:
         return f"\\copy {into or self.name} ({listed(self.names)}) FROM '{{file}}' (FORMAT csv, HEADER)"
 
-    def merge(self) -> str:
-        """The quickest upsert that we know how to write by hand. One bad row fails it all; no progress, no undo."""
+    def merge(self, *, in_key_order: bool = False) -> str:
+        """An upsert by hand. One bad row fails it all; no progress, no undo."""
         others = [name for name in self.names if name not in self.key]
+        source = f"(SELECT * FROM incoming ORDER BY {listed(self.key)})" if in_key_order else "incoming"
         return f"""{SESSION_BY_HAND}
 BEGIN;
 CREATE TEMP TABLE incoming ON COMMIT DROP AS SELECT {listed(self.names)} FROM {self.name} LIMIT 0;
 {self.copy(into="incoming")}
 ANALYZE incoming;
-MERGE INTO {self.name} t USING incoming i ON ({listed(self.key, "t.")}) = ({listed(self.key, "i.")})
+MERGE INTO {self.name} t USING {source} i ON ({listed(self.key, "t.")}) = ({listed(self.key, "i.")})
 WHEN MATCHED AND ({listed(others, "t.")}) IS DISTINCT FROM ({listed(others, "i.")})
     THEN UPDATE SET {listed(f"{name} = i.{name}" for name in others)}
 WHEN NOT MATCHED THEN INSERT ({listed(self.names)}) VALUES ({listed(self.names, "i.")});
