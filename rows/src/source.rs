@@ -5,6 +5,7 @@
 
 mod bytes;
 mod delimited;
+mod encoding;
 mod error;
 mod header;
 mod json;

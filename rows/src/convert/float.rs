@@ -16,8 +16,8 @@ pub fn write(number: &Exact, single: bool, out: &mut String) -> Result<(), Flaw>
         print(number, safe_digits, out);
     } else {
         // A double printed with 17 digits means its shortest form, also on its way into a `real`.
-        let stored = stored_as::<f64>(number).and_then(|double| match single {
-            true => stored_as::<f32>(number).or_else(|| stored_as::<f32>(&double)),
+        let stored = stored_as::<f64>(number, f64::MANTISSA_DIGITS).and_then(|double| match single {
+            true => [number, &double].into_iter().find_map(|number| stored_as::<f32>(number, f32::MANTISSA_DIGITS)),
             false => Some(double),
         });
         let stored = stored.ok_or_else(|| {
@@ -29,7 +29,7 @@ pub fn write(number: &Exact, single: bool, out: &mut String) -> Result<(), Flaw>
 }
 
 /// The digits that PostgreSQL prints once the number is stored as an `F`, unless that would change one of its own.
-fn stored_as<F: FromStr + LowerExp + PartialEq + Copy>(number: &Exact) -> Option<Exact> {
+fn stored_as<F: FromStr + LowerExp + PartialEq + Copy>(number: &Exact, bits: u32) -> Option<Exact> {
     let value: F = plain(number).parse().ok()?;
     let same =
         |other: &Exact| (other.significant(), other.whole_digits()) == (number.significant(), number.whole_digits());
@@ -42,12 +42,13 @@ fn stored_as<F: FromStr + LowerExp + PartialEq + Copy>(number: &Exact) -> Option
     let reads_back = |text: String| text.parse::<F>().is_ok_and(|read| read == value);
     let lengths = shortest.significant().len()..=17;
     let mut candidates = lengths.flat_map(|digits| [rounded_to(digits), exact(&format!("{value:e}"))]).flatten();
-    candidates.find(|digits| reads_back(plain(digits)) && neighbours(digits).into_iter().flatten().all(reads_back))
+    candidates
+        .find(|digits| reads_back(plain(digits)) && neighbours(digits, bits).into_iter().flatten().all(reads_back))
 }
 
 /// A tenth above and below a large whole number. No other number of few digits lies halfway between two floats.
-fn neighbours(number: &Exact) -> Option<[String; 2]> {
-    let whole: i128 = plain(number).parse().ok().filter(|whole: &i128| whole.abs() > 1 << 24)?;
+fn neighbours(number: &Exact, bits: u32) -> Option<[String; 2]> {
+    let whole: i128 = plain(number).parse().ok().filter(|whole: &i128| whole.abs() > 1 << bits)?;
     Some([format!("{whole}.1"), format!("{}.9", whole - whole.signum())])
 }
 

@@ -9,6 +9,9 @@ const USUAL_DELIMITERS: [char; 4] = [',', '|', ';', '\t'];
 /// These count only where they split the header into names that the target knows.
 const RARE_DELIMITERS: [char; 5] = [':', '^', '~', '\x1f', '\x01'];
 
+/// Less than is read at the start, so all of the file.
+const SHORT_FILE: usize = 64 << 10;
+
 pub struct Delimited {
     text: Text,
     dialect: Dialect,
@@ -20,6 +23,11 @@ pub struct Delimited {
 impl Delimited {
     pub fn open(mut text: Text, options: &ReadOptions, is_known: IsKnown<'_>) -> Result<Self, ReadError> {
         refuse_other_text(text.rest())?;
+        if text.rest().len() < SHORT_FILE
+            && text.rest().chars().all(|c| c.is_whitespace() || USUAL_DELIMITERS.contains(&c))
+        {
+            return Err(ReadError::Empty);
+        }
         if let Some(delimiter @ ('"' | '\n' | '\r')) = options.delimiter {
             return Err(ReadError::BadDelimiter(delimiter));
         }

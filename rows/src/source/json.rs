@@ -12,6 +12,7 @@ use super::text::{Text, line_ends, past_line_end};
 use super::{Format, Held, Layout, MAX_COLUMNS, ReadAs, ReadError, Record};
 use crate::problem::{Problem, quoted};
 
+pub const NOT_AN_OBJECT: &str = "the row is not a valid JSON object";
 /// Far more than data has, and far less than exhausts PostgreSQL's stack.
 pub const MAX_JSON_DEPTH: usize = 200;
 
@@ -185,14 +186,13 @@ impl Format for Json {
 
 impl Columns {
     fn fill(&mut self, object: &str, record: &mut Record) -> Result<(), Problem> {
-        let invalid = |error| Problem::of_row("the row is not valid JSON").with_detail(without_place(&error));
+        let because = |why: String| Problem::of_row(NOT_AN_OBJECT).with_detail(why);
+        let invalid = |error| because(without_place(&error));
         if !object.starts_with('{') {
-            return Err(Problem::of_row("the row is not a JSON object"));
+            return Err(Problem::of_row(NOT_AN_OBJECT));
         }
         if is_too_deep(object) {
-            return Err(Problem::of_row(format!(
-                "the row is nested more than the limit of {MAX_JSON_DEPTH} levels deep"
-            )));
+            return Err(because(format!("it is nested deeper than the limit of {MAX_JSON_DEPTH} levels")));
         }
         // Lines cut out of an array keep their commas.
         let object = object.trim_ascii_end();
@@ -200,7 +200,7 @@ impl Columns {
         for (index, (Name(name), value)) in members.into_iter().enumerate() {
             let Some(position) = self.position(&name, index) else { continue };
             if std::mem::replace(&mut self.seen_in[position], record.row) == record.row {
-                return Err(Problem::of_row("the row has a member twice").with_detail(quoted(&name)));
+                return Err(because(format!("it has {} twice", quoted(&name))));
             }
             if let Some((text, held)) = json_value(value.get()).map_err(invalid)? {
                 record.set(position, &text, held);

@@ -49,6 +49,7 @@ struct Span {
     start: u32,
     end: u32,
     held: Held,
+    quoted: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -119,13 +120,13 @@ impl Record {
         if position >= self.len() {
             self.resize(position + 1);
         }
-        self.spans[position] = Span { start: start as u32, end: self.text.len() as u32, held };
+        self.spans[position] = Span { start: start as u32, end: self.text.len() as u32, held, quoted: false };
     }
 
     /// Notes where a cell will be in the text that [`Self::push_text`] brings: one copy a row, not one a cell.
     #[inline]
-    pub(super) fn push_span(&mut self, start: usize, end: usize) {
-        self.spans.push(Span { start: start as u32, end: end as u32, held: Held::Text });
+    pub(super) fn push_span(&mut self, start: usize, end: usize, quoted: bool) {
+        self.spans.push(Span { start: start as u32, end: end as u32, held: Held::Text, quoted });
     }
 
     #[inline]
@@ -134,13 +135,26 @@ impl Record {
         self.text.push_str(text);
     }
 
-    /// Drops the quotes from a cell: all of them, or else one of each pair.
-    pub(super) fn drop_quotes(&mut self, position: usize, all: bool) {
+    /// Makes one quote of each pair, in the cells that stood in quotes.
+    pub(super) fn halve_quotes(&mut self) {
+        for position in 0..self.len() {
+            if self.spans[position].quoted {
+                self.rewrite_quotes(position, 1);
+            }
+        }
+    }
+
+    pub(super) fn drop_quotes(&mut self) {
+        (0..self.len()).for_each(|position| self.rewrite_quotes(position, 0));
+    }
+
+    /// Copies a cell to the end of the text, keeping `kept` quotes for each that it leaves out.
+    fn rewrite_quotes(&mut self, position: usize, kept: usize) {
         let Span { start, end, .. } = self.spans[position];
         let (mut from, end, new_start) = (start as usize, end as usize, self.text.len());
-        while let Some(quote) = self.text.as_bytes()[from..end].iter().position(|byte| *byte == b'"') {
-            self.text.extend_from_within(from..from + quote + usize::from(!all));
-            from = end.min(from + quote + if all { 1 } else { 2 });
+        while let Some(quote) = memchr::memchr(b'"', &self.text.as_bytes()[from..end]) {
+            self.text.extend_from_within(from..from + quote + kept);
+            from += quote + kept + 1;
         }
         self.text.extend_from_within(from..end);
         self.place(position, new_start, Held::Text);

@@ -1,5 +1,6 @@
 //! A rejects file on its way back in, perhaps after a spreadsheet has saved it.
 
+use super::json::NOT_AN_OBJECT;
 use super::record::TOO_MANY_CELLS;
 use super::{ERROR_CELL, Held, Record, trim};
 use crate::problem::quoted;
@@ -57,7 +58,7 @@ impl Returned {
             record.set_fault(fault.clone());
         }
         // A spreadsheet widens the header to its longest row, which would make that row's shifted cells look right.
-        if errors.contains(TOO_MANY_CELLS) && record.extent() > self.named {
+        if [TOO_MANY_CELLS, NOT_AN_OBJECT].iter().any(|fault| errors.contains(fault)) && record.extent() > self.named {
             record.set_too_long(self.named);
         }
     }

@@ -42,16 +42,13 @@ impl Dialect {
         let mut encoded = [0; 4];
         let delimiter = self.delimiter.unwrap_or('\n').encode_utf8(&mut encoded).as_bytes();
         let (mut at, mut lines, mut quoting) = (0, 1, !self.strip_quotes);
-        // The range of the cells that hold doubled quotes.
-        let mut doubled_cells = Vec::new();
+        let mut has_pairs = false;
         loop {
             let mut quoted = None;
             if quoting && let Some(start) = after_opening_quote(bytes, at, delimiter) {
                 match close_quote(bytes, start, delimiter, ended)? {
                     Quoted::Closed { end, next, doubled } => {
-                        if doubled {
-                            doubled_cells.push(record.len());
-                        }
+                        has_pairs |= doubled;
                         lines += line_ends(&text[start..end]);
                         (quoted, at) = (Some((start, end)), next);
                     }
@@ -67,7 +64,7 @@ impl Dialect {
                 at = cell_end(bytes, at, delimiter);
                 (start, at)
             });
-            record.push_span(start, end);
+            record.push_span(start, end, quoted.is_some());
             if matches!(bytes.get(at), None | Some(b'\n' | b'\r')) {
                 break;
             }
@@ -75,11 +72,11 @@ impl Dialect {
         }
         let next = past_line_end(bytes, at, ended)?;
         record.push_text(&text[..at]);
-        for position in doubled_cells {
-            record.drop_quotes(position, false);
+        if has_pairs {
+            record.halve_quotes();
         }
         if self.strip_quotes && memchr(b'"', &bytes[..at]).is_some() {
-            (0..record.len()).for_each(|position| record.drop_quotes(position, true));
+            record.drop_quotes();
         }
         Some(Taken { bytes: next, lines })
     }

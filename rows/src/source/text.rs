@@ -2,11 +2,10 @@
 
 use std::collections::VecDeque;
 
-use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 
 use super::bytes::Bytes;
-use super::{MAX_ROW_BYTES, ReadError, ReadOptions, Record};
+use super::{MAX_ROW_BYTES, ReadError, ReadOptions, Record, encoding};
 use crate::problem::Problem;
 
 /// Small enough to stay in the processor's cache between decoding and splitting.
@@ -35,7 +34,7 @@ pub struct Text {
 impl Text {
     /// A byte order mark wins over the user's encoding.
     pub fn open(mut bytes: Bytes, options: &ReadOptions) -> Result<Self, ReadError> {
-        let given = options.encoding.as_deref().map(encoding_named).transpose()?;
+        let given = options.encoding.as_deref().map(encoding::named).transpose()?;
         let mut raw = Vec::new();
         bytes.read(SAMPLE_BYTES, &mut raw)?;
         let encoding = Encoding::for_bom(&raw).map(|(encoding, _)| encoding).or(given);
@@ -111,7 +110,7 @@ impl Text {
         self.ended = !self.bytes.read(count, &mut self.raw)? && self.raw.is_empty();
         if self.decoder.is_none() && !self.raw.is_ascii() {
             self.bytes.read(SAMPLE_BYTES, &mut self.raw)?;
-            self.decoder = Some(guess_encoding(&self.raw).new_decoder_without_bom_handling());
+            self.decoder = Some(encoding::guess(&self.raw).new_decoder_without_bom_handling());
         }
         self.decode();
         Ok(())
@@ -144,29 +143,6 @@ impl Text {
     pub fn fraction_read(&self) -> f64 {
         self.bytes.fraction_read()
     }
-}
-
-fn encoding_named(name: &str) -> Result<&'static Encoding, ReadError> {
-    // Python's names differ from the web's by their hyphens: latin-1, utf-16-le, utf-8-sig.
-    let name_of_the_web = name.to_lowercase().replace("-sig", "").replace("latin-", "latin").replace("16-", "16");
-    Encoding::for_label_no_replacement(name_of_the_web.as_bytes())
-        .ok_or_else(|| ReadError::UnknownEncoding(name.into()))
-}
-
-fn guess_encoding(sample: &[u8]) -> &'static Encoding {
-    // One bad byte rules UTF-8 out for the detector, and would garble every other row. It must reject its own row.
-    let wide_chars = |valid: &str| valid.bytes().filter(|byte| *byte >= 0xc0).count();
-    let (good, bad) = sample.utf8_chunks().fold((0, 0), |(good, bad), chunk| {
-        (good + wide_chars(chunk.valid()), bad + usize::from(!chunk.invalid().is_empty()))
-    });
-    if good >= bad {
-        return UTF_8;
-    }
-    // The detector is slow, and learns nothing from lines of plain ASCII.
-    let telling = sample.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')).filter(|line| !line.is_ascii());
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&telling.flatten().copied().take(BLOCK_BYTES).collect::<Vec<_>>(), false);
-    detector.guess(None, Utf8Detection::Allow)
 }
 
 /// How many lines end in this text, at LF, CRLF or a lone CR.

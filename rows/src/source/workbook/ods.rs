@@ -237,6 +237,10 @@ fn put(record: &mut Record, column: usize, cell: &Attributes, text: Option<&str>
         (_, Some(text)) if cell.is_error => shown::put_error(record, column, text),
         (DataRef::Empty, None) => shown::put_error(record, column, NOT_CALCULATED),
         (DataRef::Empty, Some(text)) => shown::put(record, column, &DataRef::SharedString(text), 0),
+        // LibreOffice keeps Excel's booleans as numbers that it shows as words.
+        (DataRef::Float(0.0 | 1.0), Some(text @ ("TRUE" | "FALSE"))) => {
+            shown::put(record, column, &DataRef::SharedString(text), 0)
+        }
         (value, text) => {
             let padded = text.filter(|text| text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit()));
             shown::put(record, column, value, padded.map_or(0, |text| shown::padding_of(&"0".repeat(text.len()))))

@@ -1,0 +1,125 @@
+//! CSV and its relatives.
+
+use rowlift_rows::source::ReadOptions;
+
+use crate::support::{TEXT, assert_says, gzip, open, open_with, records, refusal, table, values, zip};
+
+#[test]
+fn the_separator_is_found_with_or_without_known_names() {
+    for known in [&["name", "price"][..], &[]] {
+        assert_eq!(
+            table(open("name;price\nLee, Ann;1,5\nBo, Cy;2,5", known)),
+            ["name|price", "2:Lee, Ann|1,5", "3:Bo, Cy|2,5"]
+        );
+        assert_eq!(table(open("name,price\na;b;c,1", known)), ["name|price", "2:a;b;c|1"]);
+        assert_eq!(table(open("\"name\"|\"price\"\ra|1", known)), ["name|price", "2:a|1"]);
+        assert_eq!(table(open("name\nAnn Lee\nLee, Bo\nCy", known)), ["name", "2:Ann Lee", "3:Lee, Bo", "4:Cy"]);
+    }
+    assert_eq!(table(open("name~price\na,b~1", &["name", "price"])), ["name|price", "2:a,b|1"]);
+    assert_eq!(table(open("[Name],[BMI]\na,1", &[])), ["[Name]|[BMI]", "2:a|1"]);
+}
+
+#[test]
+fn titles_and_empty_rows_are_not_rows_but_are_counted() {
+    let file = "Stock report, March\nSKU:;all\n\nSKU;Quantity;Note;\nA;1;x;\n;;;\n \nB;2;y;\n";
+    for known in [&["sku", "quantity"][..], &["sku"], &[]] {
+        assert_eq!(table(open(file, known)), ["SKU|Quantity|Note|", "5:A|1|x|", "8:B|2|y|"], "{known:?}");
+    }
+    assert_eq!(table(open(",a,b\n0,x,y\n1,x,y", &[]))[0], "|a|b");
+    assert_eq!(table(open("a,b,\n1,2,x\n3,4,y", &[]))[0], "a|b|");
+}
+
+#[test]
+fn a_sep_line_is_a_line_but_no_row() {
+    let found = records(&mut open("sep=:\r\na:b\r\n\"1\r\n2\":3\r\n\r\n4:5", &[]));
+    assert_eq!(found.iter().map(|record| (record.row, record.line)).collect::<Vec<_>>(), [(2, 3), (4, 6)]);
+}
+
+#[test]
+fn options_overrule_what_would_be_found() {
+    let options = ReadOptions { delimiter: Some('¦'), header_row: Some(3), ..ReadOptions::default() };
+    assert_eq!(table(open_with("a,b\n\nc¦d\n§¦\"2\"", &options, &["a", "b"]).unwrap()), ["c|d", "4:§|2"]);
+    assert_says(&refusal("a\nb\n\nd", &options), &["row 3", "--header-row"]);
+    let options = ReadOptions { strip_quotes: true, ..ReadOptions::default() };
+    assert_eq!(table(open_with("a\tb\n\"1,2\"\t\"x\ny\tz\"", &options, &[]).unwrap()), ["a|b", "2:1,2|x", "3:y|z"]);
+}
+
+#[test]
+fn a_stray_quote_rejects_one_row() {
+    let read = |rows: &str| table(open(format!("k,v\n{rows}"), &["k", "v"]))[1..].to_vec();
+    assert_eq!(read("a,3\" pipe\nb, \"x,\"\"y\"\"\" "), ["2:a|3\" pipe", "3:b|x,\"y\""]);
+    assert_eq!(read("a,\"open\nb,two"), ["!2:a|\"open", "3:b|two"]);
+    assert_eq!(read("a,\"open\nb,\"two\""), ["!2:a|\"open", "3:b|two"]);
+    assert_eq!(read("\"a\"x,1\nb,2"), ["!2:\"a\"x|1", "3:b|2"]);
+}
+
+#[test]
+fn a_row_must_reach_its_columns_and_not_pass_the_header() {
+    let file = "k,name,note\na,Ann,x,,\nb,Lee, Bo,x\nc,Cy\nd";
+    assert_eq!(values(open(file, &["k"]), &[TEXT, TEXT]), ["a|Ann", "!", "c|Cy", "!"]);
+}
+
+#[test]
+fn encodings_are_known_by_their_bytes() {
+    let samples = [
+        (encoding_rs::WINDOWS_1252, "Besançon, Düsseldorf – Süd"),
+        (encoding_rs::WINDOWS_1252, "£5"),
+        (encoding_rs::WINDOWS_1252, "£5 or £6 – it’s the café’s"),
+        (encoding_rs::WINDOWS_1252, "naïve"),
+        (encoding_rs::WINDOWS_1252, "5 €"),
+        (encoding_rs::WINDOWS_1252, "Café"),
+        (encoding_rs::WINDOWS_1250, "Łódź i Świętokrzyskie są piękne"),
+        (encoding_rs::WINDOWS_1250, "Jiří Dvořák, České Budějovice"),
+        (encoding_rs::WINDOWS_1253, "Αθήνα και Θεσσαλονίκη"),
+        (encoding_rs::WINDOWS_1254, "Yarın sabah çocuklarıyla birlikte dağa çıkmış olacağız"),
+        (encoding_rs::WINDOWS_1251, "Москва и Нижний Новгород"),
+        (encoding_rs::SHIFT_JIS, "東京都の新宿区にあります"),
+    ];
+    for (encoding, city) in samples {
+        assert_eq!(table(open(encoding.encode(&format!("k;city\na;{city}\n")).0, &[]))[1], format!("2:a|{city}"));
+    }
+    let utf16: Vec<u8> = "\u{feff}k\tv\r\na\t😀".encode_utf16().flat_map(u16::to_be_bytes).collect();
+    assert_eq!(table(open(gzip(&utf16), &[])), ["k|v", "2:a|😀"]);
+    assert_says(&refusal(&utf16[2..], &ReadOptions::default()), &["--encoding"]);
+    let named = |name: &str| ReadOptions { encoding: Some(name.into()), ..ReadOptions::default() };
+    assert_eq!(table(open_with(&utf16[2..], &named("utf-16-be"), &[]).unwrap())[1], "2:a|😀");
+    assert_says(&refusal("k", &named("klingon")), &["klingon", "--encoding"]);
+}
+
+#[test]
+fn the_encoding_may_show_only_at_the_end() {
+    let mut source = open(
+        [format!("k,v\n{}", format!("a,{}\n", "x".repeat(999)).repeat(2000)).as_bytes(), b"b,Caf\xe9"].concat(),
+        &[],
+    );
+    assert_eq!(records(&mut source).last().unwrap().text(1), "Café");
+    assert_eq!(source.read_as().encoding.as_deref(), Some("windows-1252"));
+    assert_eq!(source.fraction_read(), 1.0);
+}
+
+#[test]
+fn bad_bytes_reject_their_row_and_garble_no_other() {
+    let file = ["k,v\na,Größe\nb,".as_bytes(), b"\xff\n", "c,\u{fffd}".as_bytes()].concat();
+    assert_eq!(table(open(file, &[])), ["k|v", "2:a|Größe", "!3:b|\u{fffd}", "4:c|\u{fffd}"]);
+}
+
+#[test]
+fn what_is_no_table_is_called_by_its_name() {
+    let packed = gzip("k,v\n".repeat(1000));
+    let files: [(&[u8], &str); 9] = [
+        (b"", "empty"),
+        (b"\xef\xbb\xbf\r\n , \n", "empty"),
+        (b"%PDF-1.7\n", "PDF"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "PNG"),
+        (b"<!DOCTYPE html>\n<table>", "HTML"),
+        (&zip(&[("rows.csv", "k")]), "unpack"),
+        (&zip(&[("word/document.xml", "")]), "Word"),
+        (&packed[..packed.len() - 12], "cut short"),
+        (b"\"k,v\na,1", "quote"),
+    ];
+    for (file, word) in files {
+        let options = ReadOptions { header_row: (word == "quote").then_some(1), ..ReadOptions::default() };
+        assert_says(&refusal(file, &options), &[word]);
+    }
+    assert_eq!(table(open("BMI,MZ\n", &[])), ["BMI|MZ"]);
+}

@@ -1,0 +1,79 @@
+//! Decimal marks, date orders and currencies are settled from the whole file.
+
+use rowlift_rows::convert::{Ambiguity, Conventions, DateOrder, DecimalMark, Reading};
+use rowlift_rows::kind::Kind;
+
+use crate::support::{NUMERIC, WHOLE, assert_says, columns, conventions, convert, open};
+
+/// The outcome, which must not depend on how many rows the first guess saw.
+#[track_caller]
+fn settle(delimiter: char, rows: &[&str], kinds: &[Kind]) -> Result<Vec<String>, Ambiguity> {
+    let file = format!("a{delimiter}b\n{}", rows.join("\n"));
+    let after = |sample| convert(open(&file, &["a", "b"]), columns(kinds), conventions(), sample).map(|done| done.rows);
+    for sample in 0..rows.len() {
+        assert_eq!(after(sample), after(rows.len()), "after a guess from {sample} rows");
+    }
+    after(0)
+}
+
+#[test]
+fn one_clear_cell_settles_its_column() {
+    assert_eq!(settle('\t', &["1.250", "2,5"], &[NUMERIC]).unwrap(), ["1250", "2.5"]);
+    assert_eq!(settle(';', &["1,250", "2.5"], &[NUMERIC]).unwrap(), ["1250", "2.5"]);
+    assert_eq!(settle(',', &["03/04/2024", "12/25/2024"], &[Kind::Date]).unwrap(), ["2024-03-04", "2024-12-25"]);
+}
+
+#[test]
+fn other_columns_settle_a_column_that_shows_nothing() {
+    assert_eq!(settle('\t', &["1.250\t2,5"], &[NUMERIC, NUMERIC]).unwrap(), ["1250|2.5"]);
+    assert_eq!(settle('\t', &["2.000\t2.5"], &[WHOLE, NUMERIC]).unwrap(), ["2|2.5"]);
+    let dates = settle(',', &["03/04/2024,12/25/2024"], &[Kind::Date, Kind::Date]);
+    assert_eq!(dates.unwrap(), ["2024-03-04|2024-12-25"]);
+}
+
+#[test]
+fn the_odd_one_out_is_rejected() {
+    assert_eq!(settle('\t', &["1,5", "1.5", "2.5", "1,250"], &[NUMERIC]).unwrap(), ["!", "1.5", "2.5", "1250"]);
+    assert_eq!(settle('\t', &["1,5", "1.5"], &[NUMERIC]).unwrap(), ["1.5", "!"]);
+    assert_eq!(settle('\t', &["€1", "$2", "3 USD", "4"], &[NUMERIC]).unwrap(), ["!", "2", "3", "4"]);
+    let dates = settle(',', &["13/01/2024", "01/13/2024", "01/14/2024"], &[Kind::Date]);
+    assert_eq!(dates.unwrap(), ["!", "2024-01-13", "2024-01-14"]);
+}
+
+#[test]
+fn a_slip_does_not_turn_thousands_into_fractions() {
+    assert_eq!(settle(';', &["1.000", "2.5", "1,250"], &[WHOLE]).unwrap(), ["1000", "!", "1250"]);
+}
+
+#[test]
+fn where_two_readings_remain_the_user_is_asked() {
+    assert_eq!(settle(',', &["1.250"], &[NUMERIC]).unwrap(), ["1.250"]);
+    let number = settle(';', &["7", "1.250"], &[NUMERIC]).unwrap_err();
+    assert_says(
+        &number.to_string(),
+        &["c0: \"1.250\" on line 3", "1.25 or 1250", "--decimal point or --decimal comma"],
+    );
+    let date = settle(',', &["03.04.2024", "03/04/2024"], &[Kind::Date]).unwrap_err();
+    assert_says(&date.to_string(), &["3 April 2024 or March 4, 2024", "--date-order dmy"]);
+    assert_eq!(date.choices[1].reading, Reading { decimal: None, date_order: Some(DateOrder::Mdy) });
+    assert!(settle(',', &["13/01/2024", "01/13/2024", "03/04/2024"], &[Kind::Date]).is_err());
+}
+
+#[test]
+fn a_columns_own_reading_wins_over_the_files() {
+    let mut columns = columns(&[NUMERIC, NUMERIC, Kind::Date]);
+    columns[1].reading.decimal = Some(DecimalMark::Point);
+    let given = Conventions { decimal: Some(DecimalMark::Comma), date_order: Some(DateOrder::Ymd), ..conventions() };
+    let done = convert(open("a;b;c\n1,250;1,250;24/01/31\n1.5;1.5;01/02/2024", &[]), columns, given, 0).unwrap();
+    assert_eq!(done.rows, ["1.250|1250|2024-01-31", "!|1.5|!"]);
+}
+
+#[test]
+fn a_right_guess_takes_one_pass_and_a_wrong_one_two() {
+    let file = "a;b;c\n1.250;03/04/2024;7\n2,5;12/25/2024;8";
+    let after =
+        |sample| convert(open(file, &[]), columns(&[NUMERIC, Kind::Date, WHOLE]), conventions(), sample).unwrap();
+    assert_eq!((after(2).passes, after(1).passes), (1, 2));
+    let readings: Vec<_> = after(1).converter.readings().into_values().map(|r| (r.decimal, r.date_order)).collect();
+    assert_eq!(readings, [(Some(DecimalMark::Comma), None), (None, Some(DateOrder::Mdy))]);
+}

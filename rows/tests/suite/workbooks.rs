@@ -1,0 +1,78 @@
+//! xlsx, xls and ods.
+
+use rowlift_rows::kind::Kind;
+use rowlift_rows::source::ReadOptions;
+use rust_xlsxwriter::{Format, Workbook};
+
+use crate::support::{
+    NUMERIC, TEXT, WHOLE, assert_says, gzip, ods, ods_row, open, open_with, raw_xlsx, refusal, table, values,
+};
+
+/// One workbook as LibreOffice saves it in each format. `fixtures/README.md` says what is in it.
+const SAVED: [&[u8]; 3] =
+    [include_bytes!("fixtures/stock.xlsx"), include_bytes!("fixtures/stock.xls"), include_bytes!("fixtures/stock.ods")];
+
+#[test]
+fn a_cell_means_what_the_spreadsheet_shows() {
+    let wanted = [
+        "Zip|Barcode|Sum|Day|Seen|Opens|Active|Note",
+        "4:00501|4006381333931|0.3|2024-02-03|2024-02-03 11:30:00.250|09:30:00|TRUE|a  & b\nc",
+        "6:99501|7|#DIV/0!|1999-12-31|2024-02-04|36:00:00|FALSE|",
+    ];
+    for file in SAVED {
+        let source = open(gzip(file), &[]);
+        assert_eq!(source.sheets(), ["Blank", "Stock", "Other"]);
+        assert_eq!(source.read_as().sheet.as_deref(), Some("Stock"));
+        assert_eq!(table(source), wanted, "{}", open(file, &[]).read_as().format);
+        assert_eq!(values(open(file, &[]), &[WHOLE, TEXT]), ["501|4006381333931", "99501|7"]);
+        assert_eq!(values(open(file, &[]), &[TEXT, TEXT, TEXT])[1], "99501|7|!");
+    }
+}
+
+#[test]
+fn a_sheet_is_chosen_by_name() {
+    let sheet = |name: &str| ReadOptions { sheet: Some(name.into()), ..ReadOptions::default() };
+    for file in SAVED {
+        assert_eq!(table(open_with(file, &sheet("other"), &[]).unwrap()), ["k", "2:1"]);
+        assert_says(&refusal(file, &sheet("Stok")), &["Stok", "--sheet", "Blank, Stock or Other"]);
+        assert_says(&refusal(file, &sheet("Blank")), &["Blank", "empty"]);
+    }
+}
+
+#[test]
+fn a_workbook_cut_short_is_refused() {
+    for file in SAVED {
+        assert_says(&refusal(&file[..file.len() / 2], &ReadOptions::default()), &["damaged"]);
+    }
+}
+
+#[test]
+fn numbers_need_no_decimal_mark_but_may_have_lost_digits() {
+    let mut book = Workbook::new();
+    let sheet = book.add_worksheet();
+    sheet.write_row(0, 0, ["n", "id", "day"]).unwrap();
+    sheet.write_row(1, 0, [1.125, 1_234_567_890_123_456_789.0, 45325.0]).unwrap();
+    sheet.write(2, 0, "1.125").unwrap().write(2, 1, 1e18).unwrap();
+    sheet.write_with_format(2, 2, -1, &Format::new().set_num_format("yyyy-mm-dd")).unwrap();
+    sheet.write(3, 0, "2,5").unwrap().write(3, 5, "a note beside the table").unwrap();
+    let rows = values(open(book.save_to_buffer().unwrap(), &["n", "id"]), &[NUMERIC, WHOLE, Kind::Date]);
+    assert_eq!(rows, ["1.125|!|!", "1125|1000000000000000000|!", "2.5||"]);
+}
+
+#[test]
+fn a_formula_without_a_result_is_no_blank() {
+    let rows = r#"<row><c t="str"><v>a</v></c><c t="str"><v>b</v></c></row>
+        <row><c><v>1</v></c><c><f>A2</f><v/></c></row><row><c><v>2</v></c><c t="str"><f>""</f><v></v></c></row>"#;
+    assert_eq!(values(open(raw_xlsx(rows), &[]), &[TEXT, TEXT]), ["1|!", "2|"]);
+    let formula = r#"<table:table-row><table:table-cell table:formula="of:=1"/></table:table-row>"#;
+    assert_eq!(values(open(ods(&(ods_row(&["a"]) + formula)), &[]), &[TEXT]), ["!"]);
+}
+
+#[test]
+fn repeated_rows_and_cells_of_an_ods_file_all_count() {
+    let repeated = r#"<table:table-row table:number-rows-repeated="2">
+        <table:table-cell table:number-columns-repeated="2" office:value="7"><office:annotation><text:p>hm</text:p>
+        </office:annotation><text:p>7.00</text:p></table:table-cell></table:table-row>"#;
+    let file = ods(&(ods_row(&["a", "b"]) + repeated + &ods_row(&["x", "y"])));
+    assert_eq!(table(open(file, &[])), ["a|b", "2:7|7", "3:7|7", "4:x|y"]);
+}
