@@ -7,6 +7,7 @@ mod accounts;
 mod commands;
 mod deployment;
 mod faults;
+mod files;
 mod notify;
 mod queue;
 mod s3;
