@@ -39,9 +39,11 @@ pub struct Reply {
     delay: Duration,
 }
 
+type Policy = Box<dyn Fn(&Request) -> Reply + Send>;
+
 #[derive(Default)]
 struct Record {
-    policy: Option<Box<dyn Fn(&Request) -> Reply + Send>>,
+    policy: Option<Policy>,
     requests: Vec<Request>,
     accepted: BTreeSet<String>,
     in_flight: usize,
