@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 /// Enough of a cell to find it again; the rejects file has all of it.
 const KEPT_CHARS: usize = 200;
@@ -89,7 +90,7 @@ pub struct Reject {
     pub problems: Vec<Problem>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ProblemGroup {
     pub column: Option<String>,
     pub message: String,
@@ -97,7 +98,7 @@ pub struct ProblemGroup {
     pub values: Vec<ProblemValue>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ProblemValue {
     pub value: Option<String>,
     pub rows: u64,

@@ -19,6 +19,7 @@ use std::collections::VecDeque;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use self::bytes::{Bytes, Content};
 pub use self::error::ReadError;
@@ -63,7 +64,7 @@ impl Default for ReadOptions {
 }
 
 /// How the file is being read.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct ReadAs {
     /// `csv`, `xlsx`, `xls`, `ods`, `jsonl` or `json`.

@@ -81,7 +81,7 @@ fn no_such_user(name: &str) -> anyhow::Error {
 }
 
 /// 256 random bits, in hexadecimal.
-fn new_secret() -> Result<String> {
+pub(crate) fn new_secret() -> Result<String> {
     let mut bytes = [0; 32];
     getrandom::fill(&mut bytes)?;
     Ok(hex::encode(bytes))

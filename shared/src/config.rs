@@ -28,6 +28,9 @@ pub struct Limits {
     /// For each statement of a chunk.
     #[serde(with = "humantime_serde")]
     pub statement_timeout: Duration,
+    /// How long an HTTP client may keep the server waiting for its request.
+    #[serde(with = "humantime_serde")]
+    pub upload_timeout: Duration,
 }
 
 impl Default for Limits {
@@ -37,6 +40,7 @@ impl Default for Limits {
             keep_files: Duration::from_secs(7 * 24 * 60 * 60),
             file_size: ByteSize::gib(10),
             statement_timeout: Duration::from_secs(5 * 60),
+            upload_timeout: Duration::from_secs(30),
         }
     }
 }

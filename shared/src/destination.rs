@@ -6,6 +6,7 @@ use anyhow::Result;
 use rowlift_rows::kind::Kind;
 use rowlift_rows::names::fold;
 use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::catalog::{Column, Reference, Table};
 use crate::db::Tx;
@@ -41,7 +42,7 @@ pub struct Slot {
 }
 
 /// A field in words, for `rowlift targets`, the API and the dashboard.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct FieldInfo {
     pub name: String,
     #[serde(rename = "type")]

@@ -11,10 +11,11 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 use serde_with::{DeserializeFromStr, DisplayFromStr, OneOrMany, PickFirst, SerializeDisplay, serde_as};
 use strum::{Display, EnumString, VariantNames};
+use utoipa::ToSchema;
 
 /// What is not given is `None` or empty.
 #[serde_as]
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Options {
     #[serde_as(as = "OneOrMany<_>")]
@@ -30,10 +31,13 @@ pub struct Options {
     pub duplicates: Option<Duplicates>,
     pub check: Option<bool>,
     pub all_or_nothing: Option<bool>,
+    #[schema(value_type = Option<String>, example = "50%")]
     pub halt_above: Option<Percent>,
     pub create: Option<bool>,
     /// Rows a second.
+    #[schema(value_type = Option<u32>, minimum = 1)]
     pub max_rate: Option<NonZeroU32>,
+    #[schema(value_type = Option<String>, example = ";")]
     pub delimiter: Option<Delimiter>,
     pub encoding: Option<String>,
     #[serde_as(as = "Option<PickFirst<(_, DisplayFromStr)>>")]
@@ -43,6 +47,7 @@ pub struct Options {
     pub decimal: Option<DecimalMark>,
     #[serde_as(as = "OneOrMany<_>")]
     pub null: Vec<String>,
+    #[schema(value_type = Option<String>, example = "Europe/Berlin")]
     pub timezone: Option<Tz>,
     /// By field: cells to read as something else.
     pub replace: BTreeMap<String, BTreeMap<String, String>>,
@@ -54,6 +59,7 @@ macro_rules! choice {
     ($(#[$doc:meta])* $name:ident { $default:ident, $($other:ident),+ }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, Display, EnumString, VariantNames)]
+        #[derive(ToSchema)]
         #[serde(rename_all = "lowercase")]
         #[strum(serialize_all = "lowercase")]
         pub enum $name { #[default] $default, $($other),+ }

@@ -114,7 +114,15 @@ impl FileStore {
     pub async fn local(&self, import: Uuid, name: &str) -> Result<LocalFile, StoreError> {
         match &self.0 {
             Place::Folder(folder) => folder.local(import, name).await,
-            Place::Bucket(bucket) => bucket.download(import, name).await,
+            Place::Bucket(bucket) => bucket.download(import, name, u64::MAX).await,
+        }
+    }
+
+    /// Like [`local`](Self::local), but a download stops after `bytes`.
+    pub async fn local_start(&self, import: Uuid, name: &str, bytes: u64) -> Result<LocalFile, StoreError> {
+        match &self.0 {
+            Place::Folder(folder) => folder.local(import, name).await,
+            Place::Bucket(bucket) => bucket.download(import, name, bytes).await,
         }
     }
 

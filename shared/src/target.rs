@@ -16,6 +16,8 @@ use crate::options::Options;
 pub struct Target {
     pub name: String,
     pub table: String,
+    /// A sentence for the dashboard's users.
+    pub description: Option<String>,
     /// Who may use it over HTTP; without the list, everyone.
     pub users: Option<Vec<String>>,
     pub columns: Vec<String>,

@@ -66,6 +66,8 @@ pub enum Command {
     Demo(crate::demo::Arguments),
     /// Run the dashboard, the API, a worker and the scheduler in one process
     Up(roles::Capacity),
+    /// Run the dashboard and the API
+    Api,
     /// Run a worker, which plans imports and writes their chunks
     Worker(roles::Capacity),
     /// Run the scheduler, which admits imports, recovers lost work and deletes old files
@@ -104,7 +106,7 @@ pub struct OneImport {
 
 impl Command {
     pub fn is_server(&self) -> bool {
-        matches!(self, Command::Up(_) | Command::Worker(_) | Command::Scheduler)
+        matches!(self, Command::Up(_) | Command::Api | Command::Worker(_) | Command::Scheduler)
     }
 
     pub async fn run(self) -> Result<ExitCode> {
@@ -121,6 +123,7 @@ impl Command {
             Command::Targets(arguments) => targets::run(arguments).await,
             Command::Demo(arguments) => crate::demo::run(arguments).await,
             Command::Up(capacity) => roles::up(capacity).await,
+            Command::Api => roles::api().await,
             Command::Worker(capacity) => roles::worker(capacity).await,
             Command::Scheduler => roles::scheduler().await,
             Command::RecoverStuck(arguments) => upkeep::recover(arguments).await,

@@ -4,10 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::{Args, value_parser};
-use futures::FutureExt;
+use rowlift_api::Host;
 use rowlift_shared::App;
 use rowlift_shared::app::Settings;
 use rowlift_shared::error::{describe, is_outage};
+use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use super::follow::unless_stopped;
@@ -31,13 +32,32 @@ impl Capacity {
 
 pub async fn up(capacity: Capacity) -> Result<()> {
     let (app, stop) = start("rowlift", capacity).await?;
-    all_roles(&app, stop).await
+    let listener = rowlift_api::listen(&app.settings.listen).await?;
+    all_roles(&app, listener, host(), stop).await
 }
 
-pub async fn all_roles(app: &App, stop: CancellationToken) -> Result<()> {
-    let work = rowlift_worker::serve(app.clone(), stop.clone()).map(Ok);
-    tokio::try_join!(work, rowlift_scheduler::run(app, rowlift_scheduler::ALL, stop.clone()))?;
+pub async fn all_roles(app: &App, listener: TcpListener, host: Host, stop: CancellationToken) -> Result<()> {
+    let work = async {
+        rowlift_worker::serve(app.clone(), stop.clone()).await;
+        Ok(())
+    };
+    let web = rowlift_api::serve(app.clone(), listener, host, stop.clone());
+    tokio::try_join!(work, web, rowlift_scheduler::run(app, rowlift_scheduler::ALL, stop.clone()))?;
     Ok(())
+}
+
+pub fn host() -> Host {
+    Host {
+        preview_undo: |app, id| Box::pin(async move { rowlift_worker::preview_undo(&app, id).await }),
+        has_worker: true,
+        examples: Default::default(),
+    }
+}
+
+pub async fn api() -> Result<()> {
+    let (app, stop) = start("the API server", Capacity { concurrency: Some(4) }).await?;
+    let listener = rowlift_api::listen(&app.settings.listen).await?;
+    rowlift_api::serve(app, listener, Host { has_worker: false, ..host() }, stop).await
 }
 
 pub async fn worker(capacity: Capacity) -> Result<()> {

@@ -4,10 +4,11 @@ use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::problem::{alternatives, quoted};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum DecimalMark {
     Point,
@@ -41,7 +42,7 @@ impl FromStr for DecimalMark {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum DateOrder {
     Dmy,
@@ -79,7 +80,7 @@ impl FromStr for DateOrder {
 }
 
 /// How one column's numbers and dates are written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Reading {
     pub decimal: Option<DecimalMark>,
@@ -87,7 +88,7 @@ pub struct Reading {
 }
 
 /// A cell with two readings, in a file that does not show which is meant.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error, ToSchema)]
 #[error(
     "{column}: {} on line {line} may be {}, and the file does not show which; {}",
     quoted(.value), self.meanings(), self.remedy()
@@ -99,7 +100,7 @@ pub struct Ambiguity {
     pub choices: Vec<Choice>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Choice {
     /// What the value is under this reading: "3 April 2024".
     pub meaning: String,

@@ -48,6 +48,11 @@ pub(super) fn vet_for_http(Request { target, options, .. }: &Request) -> Result<
             refuse!("{name} cannot be set: it is not a field that the target {} asks for", target.name);
         }
     }
+    let is_secret =
+        |name: &&String| target.fields.iter().any(|(own, field)| field.hash.is_some() && fold(own) == fold(name));
+    if let Some(name) = options.replace.keys().find(is_secret) {
+        refuse!("{name} is a secret, which replace would record; change it in the file");
+    }
     Ok(())
 }
 
@@ -125,10 +130,7 @@ pub async fn resume(app: &App, id: Uuid, force: bool) -> Result<()> {
     if import.run == 0 {
         return Err(conflict(format!("import {id} never started; map it and start it")));
     }
-    // With only deliveries left, it needs neither its file nor the table.
-    let is_written = import.request.notify().is_some()
-        && (import.plan.as_ref().zip(import.totals.as_ref()))
-            .is_some_and(|(plan, totals)| plan.chunks > 0 && plan.chunks == totals.finished_chunks);
+    let is_written = has_only_deliveries_left(&import);
     if import.request.target.has_secrets() && !import.holds_secrets && !is_written {
         let reason = format!("import {id} has expired: its file held secrets and was deleted; import it again");
         return Err(Refusal::Expired(reason).into());
@@ -164,6 +166,13 @@ pub async fn resume(app: &App, id: Uuid, force: bool) -> Result<()> {
         update.bind(id).execute(&mut *tx).await?;
     }
     begin_run(tx, &import, status).await
+}
+
+/// Such an import needs neither its file nor the table to go on.
+pub fn has_only_deliveries_left(import: &Import) -> bool {
+    let sizes = import.plan.as_ref().zip(import.totals.as_ref());
+    import.request.notify().is_some()
+        && sizes.is_some_and(|(plan, totals)| plan.chunks > 0 && plan.chunks == totals.finished_chunks)
 }
 
 /// A wrong URL or variable is mended in `rowlift.toml`, so a resume goes by what that says now.
@@ -213,7 +222,7 @@ async fn has_chunks(tx: &mut Tx, id: Uuid) -> Result<bool> {
 }
 
 /// One that is still under way counts too: it would write before the resumed import does.
-async fn later_writer(tx: &mut Tx, import: &Import) -> Result<Option<Uuid>> {
+pub async fn later_writer(tx: &mut Tx, import: &Import) -> Result<Option<Uuid>> {
     let query = "SELECT id FROM rowlift.imports i WHERE turn_table = $1 AND turn > $2 AND status <> 'undone'
         AND (status IN ('queued', 'processing')
              OR EXISTS (SELECT FROM rowlift.finished_chunks WHERE import_id = i.id AND created + updated > 0))

@@ -6,6 +6,7 @@ use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sqlx::types::Json;
+use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::Import;
@@ -17,7 +18,7 @@ pub const FIRST_TO_JUDGE_BY: u64 = 20;
 
 const WAY_OUT: &str = "The rows stay; to send what is owed, resume the import or import the file again";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Deliveries {
     pub delivered: u64,
     /// Not sent yet, to be tried again, or held.
@@ -36,13 +37,14 @@ pub struct Standing {
 }
 
 /// A created row that the service has not accepted.
-#[derive(Debug, Serialize, sqlx::FromRow)]
+#[derive(Debug, Serialize, sqlx::FromRow, ToSchema)]
 pub struct Owed {
     /// The import that created the row. It is an earlier one where the file was imported again.
     pub import: Uuid,
     /// In that import's file.
     pub line: i64,
     pub key: String,
+    #[schema(value_type = Object)]
     pub row: Json<Box<RawValue>>,
     /// The service refused it for good; otherwise it is pending.
     pub failed: bool,

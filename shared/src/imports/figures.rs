@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 
 use rowlift_rows::problem::ProblemGroup;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -15,7 +16,7 @@ pub enum Outcome {
     Rejected,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Counts {
     pub created: u64,
     pub updated: u64,

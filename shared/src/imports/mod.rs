@@ -10,13 +10,16 @@ pub mod deliveries;
 pub mod ending;
 pub mod expiry;
 pub mod figures;
+mod guard;
 pub mod plan;
+pub mod preview;
 pub mod reading;
 pub mod recovery;
 pub mod rejected;
 pub mod status;
 pub mod summary;
 pub mod upload;
+pub mod upload_link;
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};

@@ -8,6 +8,7 @@ use rowlift_rows::convert::Reading;
 use rowlift_rows::source::ReadAs;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
+use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::figures::Totals;
@@ -50,7 +51,7 @@ pub struct Failure {
 }
 
 /// One cell that a check found would change.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SampleChange {
     pub line: u64,
     pub key: String,

@@ -8,7 +8,7 @@ use chrono::Utc;
 use rowlift_rows::names::fold;
 use rowlift_rows::source::{self, ReadError, ReadOptions, Source};
 
-use super::{Import, SOURCE};
+use super::{Import, SOURCE, guard};
 use crate::App;
 use crate::destination::Destination;
 use crate::error::Refusal;
@@ -16,6 +16,9 @@ use crate::options::Options;
 use crate::recipe::mapping::{Mapping, known_names};
 use crate::recipe::{self, Occurrence, Recipe};
 use crate::store::LocalFile;
+
+/// What a peek fetches of a file that is not on this machine: more than the readers look at to find the header.
+const PEEKED_BYTES: u64 = 6 << 20;
 
 /// An import's file, and how to read it.
 #[derive(Clone)]
@@ -43,12 +46,16 @@ pub struct Opened {
 
 /// The import's file, on this machine's disk.
 pub async fn source_file(app: &App, import: &Import) -> Result<Arc<LocalFile>> {
+    source_start(app, import, u64::MAX).await
+}
+
+async fn source_start(app: &App, import: &Import, bytes: u64) -> Result<Arc<LocalFile>> {
     import.require_files()?;
     import.require_reach(app).await?;
     if import.file.is_none() {
         return Err(Refusal::Conflict("the file has not been uploaded and confirmed yet".into()).into());
     }
-    Ok(app.store.local(import.id, SOURCE).await?.into())
+    Ok(app.store.local_start(import.id, SOURCE, bytes).await?.into())
 }
 
 impl Reader {
@@ -87,6 +94,13 @@ pub fn read_error(error: ReadError) -> anyhow::Error {
 
 impl Opened {
     pub async fn new(app: &App, import: &Import, depth: Depth) -> Result<Opened> {
+        if depth == Depth::Peek && import.file.is_some_and(|file| file.bytes > PEEKED_BYTES) {
+            match Opened::of_file(app, import, source_start(app, import, PEEKED_BYTES).await?, depth).await {
+                // A workbook cannot be read without its end.
+                Err(error) if error.is::<Refusal>() => {}
+                opened => return opened,
+            }
+        }
         Opened::of_file(app, import, source_file(app, import).await?, depth).await
     }
 
@@ -98,6 +112,9 @@ impl Opened {
         let reader = Reader::new(app, import, file, &options, known_names(&destination, &options));
         let opener = reader.clone();
         let source = tokio::task::spawn_blocking(move || opener.open(depth)).await??;
+        if import.request.restricted {
+            guard::vet_header(&destination, source.headers())?;
+        }
         if let Some(earlier) = source.rejects_of().and_then(|id| id.parse().ok()) {
             match Import::get(app, earlier).await {
                 Ok(earlier) => options = options.or(&inherited(import, &earlier))?,
@@ -116,6 +133,9 @@ impl Opened {
     pub async fn recipe(&mut self, app: &App, import: &Import) -> Result<Recipe> {
         let headers = self.source.headers().to_vec();
         let mapping = Mapping::new(&self.destination, &headers, &self.options, &import.request.options)?;
+        if import.request.restricted {
+            guard::vet_mapping(&self.destination, &headers, &mapping)?;
+        }
         let occurrence = Occurrence {
             id: import.id,
             file: &import.file_name,

@@ -10,6 +10,7 @@ use rowlift_rows::source::ReadAs;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, FromRow};
+use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::Import;
@@ -23,7 +24,7 @@ use crate::error::Refusal;
 /// How many kept rows a summary lists, and a chunk of an undo records.
 pub const MOST_KEPT_ROWS: usize = 1000;
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Summary {
     /// None for a request that was refused before it became an import.
     pub id: Option<Uuid>,
@@ -71,20 +72,20 @@ pub struct Summary {
     pub ended_at: Option<DateTime<Utc>>,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, ToSchema)]
 pub struct Tallied {
     pub total: u64,
     #[serde(flatten)]
     pub counts: Counts,
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, ToSchema)]
 pub struct Chunks {
     pub total: u32,
     pub finished: u32,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct Readings {
     #[serde(flatten)]
     pub file: ReadAs,
@@ -94,7 +95,7 @@ pub struct Readings {
 }
 
 /// In rows of the file.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct UndoFigures {
     pub deleted: u64,
     pub restored: u64,
@@ -104,7 +105,7 @@ pub struct UndoFigures {
     pub kept_rows: Vec<KeptRow>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct KeptRow {
     pub line: u64,
     pub key: String,
@@ -112,14 +113,14 @@ pub struct KeptRow {
 }
 
 /// How far the present phase has come. While the file is being read, `total` is an estimate.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Progress {
     pub phase: Phase,
     pub done: u64,
     pub total: u64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::Display, ToSchema)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Phase {

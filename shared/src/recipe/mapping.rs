@@ -24,7 +24,7 @@ pub fn known_names(destination: &Destination, options: &Options) -> BTreeSet<Str
     slots.chain(mapped).map(|name| fold(name)).filter(|name| !name.is_empty()).collect()
 }
 
-fn position_in(header: &str) -> Option<usize> {
+pub fn position_in(header: &str) -> Option<usize> {
     header.strip_prefix('#')?.parse().ok()
 }
 
@@ -111,7 +111,7 @@ impl<'a> Mapping<'a> {
 
 /// An alias comes before a name, what the target lists before what it does not, the very spelling before a loose
 /// one, and a header's column before that of its lines.
-fn by_name(slots: &[Slot], header: &str) -> Option<usize> {
+pub fn by_name(slots: &[Slot], header: &str) -> Option<usize> {
     let folded = fold(header);
     let is_match = |name: &String| name == header || !folded.is_empty() && fold(name) == folded;
     let rank = |slot: &Slot| {

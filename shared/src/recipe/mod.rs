@@ -10,6 +10,7 @@ use rowlift_rows::rules::Rules;
 use serde::{Deserialize, Serialize};
 use sqlx::Row;
 
+pub(crate) use self::build::read_set;
 pub use self::build::{Occurrence, build};
 use crate::catalog::{Column, Index, Reference, Table};
 use crate::db::Tx;

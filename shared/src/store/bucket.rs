@@ -117,9 +117,9 @@ impl Bucket {
         }
     }
 
-    pub async fn download(&self, import: Uuid, name: &str) -> Result<LocalFile, StoreError> {
+    pub async fn download(&self, import: Uuid, name: &str, most: u64) -> Result<LocalFile, StoreError> {
         let key = self.key(import, name);
-        let size = self.size(import, name).await?;
+        let size = self.size(import, name).await?.min(most);
         let file = tempfile::Builder::new().prefix(&temporary_prefix(import)).tempfile().at(&std::env::temp_dir())?;
         let (file, path) = file.into_parts();
         let mut file = tokio::fs::File::from_std(file);

@@ -1,0 +1,58 @@
+//! What the API and the dashboard do to an import, with the caller's right to it tested.
+
+use rowlift_shared::imports::summary::UndoFigures;
+use rowlift_shared::imports::{admission, control, preview};
+use rowlift_shared::options::Options;
+
+use crate::Web;
+use crate::access::Visible;
+use crate::problem::Result;
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    Check,
+    Start,
+    Cancel,
+    Resume { force: bool },
+    Undo,
+}
+
+impl Web {
+    pub async fn act(&self, visible: &Visible, action: Action) -> Result<()> {
+        let (app, import) = (&self.app, &visible.import);
+        if !matches!(action, Action::Cancel) {
+            visible.may_write(app)?;
+        }
+        match action {
+            Action::Check => control::check(app, import.id).await?,
+            Action::Start => control::start(app, import.id).await?,
+            Action::Cancel => control::cancel(app, import.id).await?,
+            Action::Resume { force } => control::resume(app, import.id, force).await?,
+            Action::Undo => control::undo(app, import.id).await?,
+        }
+        self.dispatch().await;
+        Ok(())
+    }
+
+    /// The action has taken effect whether or not this succeeds: the scheduler dispatches too.
+    pub async fn dispatch(&self) {
+        // Jobs in a queue that nobody reads would count as sent, and keep the workers waiting.
+        if (self.host.has_worker || self.app.queue.is_shared())
+            && let Err(error) = admission::dispatch(&self.app).await
+        {
+            tracing::warn!("dispatch is left to the scheduler: {}", rowlift_shared::error::describe(&error));
+        }
+    }
+
+    pub async fn configure(&self, visible: &Visible, options: Options) -> Result<()> {
+        visible.may_map(&self.app)?;
+        let map = options.map.clone();
+        control::configure(&self.app, visible.import.id, options).await?;
+        Ok(preview::remember(&self.app, &visible.import, &map).await?)
+    }
+
+    pub async fn preview_undo(&self, visible: &Visible) -> Result<UndoFigures> {
+        visible.may_write(&self.app)?;
+        Ok((self.host.preview_undo)(self.app.clone(), visible.import.id).await?)
+    }
+}

@@ -1,0 +1,278 @@
+//! Matching the file's columns with the target's fields, and saying how the file is read.
+
+use std::collections::BTreeMap;
+
+use askama::Template;
+use axum::Form;
+use axum::extract::{Query, State};
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Redirect, Response};
+use rowlift_rows::kind::Kind;
+use rowlift_rows::source::ReadAs;
+use rowlift_shared::destination::FieldInfo;
+use rowlift_shared::error::listed;
+use rowlift_shared::imports::Import;
+use rowlift_shared::imports::preview::{Basis, Preview, PreviewColumn};
+use rowlift_shared::imports::status::Event;
+use rowlift_shared::options::{Mode, Options};
+use serde_json::{Map, Value};
+
+use super::import::{self, Shown, Step};
+use super::menus::{self, Menu};
+use super::{Pairs, render, value, words};
+use crate::Web;
+use crate::access::Visible;
+use crate::actions::Action;
+use crate::problem::{Problem, Result};
+
+/// The options that change what the columns are.
+const READING: [&str; 4] = ["sheet", "header_row", "delimiter", "encoding"];
+const HANDLING: [&str; 5] = ["mode", "blank", "duplicates", "all_or_nothing", "timezone"];
+
+const SEPARATORS: [(&str, &str); 4] = [(",", "Comma"), (";", "Semicolon"), ("\t", "Tab"), ("|", "Vertical bar")];
+const ENCODINGS: [(&str, &str); 13] = [
+    ("utf-8", "Unicode (UTF-8)"),
+    ("utf-16le", "Unicode (UTF-16)"),
+    ("windows-1252", "Western European"),
+    ("macintosh", "Western European (Mac)"),
+    ("windows-1250", "Central European"),
+    ("windows-1257", "Baltic"),
+    ("windows-1251", "Cyrillic"),
+    ("windows-1253", "Greek"),
+    ("windows-1254", "Turkish"),
+    ("windows-1255", "Hebrew"),
+    ("windows-1256", "Arabic"),
+    ("shift_jis", "Japanese"),
+    ("gb18030", "Chinese (simplified)"),
+];
+
+#[derive(Template)]
+#[template(path = "columns.html")]
+struct Page<'a> {
+    shown: &'a Shown,
+    refusal: Option<String>,
+    read_as: String,
+    reading: Vec<Menu>,
+    /// None if the file cannot be read with these settings.
+    matching: Option<Matching>,
+}
+
+struct Matching {
+    preview: Preview,
+    fields: Vec<FieldInfo>,
+    asks: Vec<Menu>,
+    handling: Vec<Menu>,
+}
+
+pub async fn page(State(web): State<Web>, mut visible: Visible, Query(query): Query<Pairs>) -> Result<Response> {
+    visible.may_map(&web.app)?;
+    if visible.import.after(Event::Map).is_err() {
+        return Ok(Redirect::to(&format!("/imports/{}", visible.import.id)).into_response());
+    }
+    let preview = read(&web, &mut visible.import, &query).await;
+    show(&web, visible, preview, None).await
+}
+
+pub async fn save(State(web): State<Web>, mut visible: Visible, Form(form): Form<Pairs>) -> Result<Response> {
+    visible.may_map(&web.app)?;
+    let mut preview = read(&web, &mut visible.import, &form).await?;
+    let mut options = changed(&visible.import.request.options, &HANDLING, &form)?;
+    (options.set, options.map_only, options.map) = (menus::answers(&form), Some(true), BTreeMap::new());
+    for (position, column) in preview.columns.iter_mut().enumerate().filter(|(_, it)| it.basis != Basis::Preset) {
+        (column.field, column.basis) = (value(&form, &format!("column.{position}")).map(str::to_owned), Basis::Chosen);
+        options.map.insert(column.name.clone(), column.field.clone().unwrap_or_default());
+    }
+    preview.options = options.or(&visible.import.request.target.presets)?;
+    let saved = match objection(&preview) {
+        Some(objection) => Err(Problem::invalid(objection)),
+        None => web.configure(&visible, options).await,
+    };
+    match saved {
+        Ok(()) => import::act(&web, &visible, Action::Check).await,
+        Err(problem) if problem.is_invalid() => show(&web, visible, Ok(preview), Some(problem)).await,
+        Err(problem) => Err(problem),
+    }
+}
+
+/// The preview with the reading settings of `form`, which are not saved yet.
+async fn read(web: &Web, import: &mut Import, form: &Pairs) -> Result<Preview> {
+    let options = changed(&import.request.options, &READING, form)?;
+    if options != import.request.options {
+        // What was chosen for the old columns says nothing about the new ones.
+        import.request.options = Options { map: BTreeMap::new(), map_only: None, readings: BTreeMap::new(), ..options };
+        rowlift_shared::imports::control::vet_options(&import.request)?;
+    }
+    Ok(Preview::of(&web.app, import).await?)
+}
+
+/// `options`, with those of `names` that the form holds. An empty one is taken back.
+fn changed(options: &Options, names: &[&str], form: &Pairs) -> Result<Options> {
+    let mut given = options.given()?;
+    for (name, text) in form.iter().filter(|(name, _)| names.contains(&name.as_str())) {
+        match (name.as_str(), text.as_str()) {
+            (_, "") => given.remove(name),
+            ("all_or_nothing", _) => given.insert(name.clone(), (text == "true").into()),
+            _ => given.insert(name.clone(), text.as_str().into()),
+        };
+    }
+    serde_json::from_value(given.into()).map_err(|error| Problem::invalid(format!("a setting is not valid: {error}")))
+}
+
+fn open_fields(preview: &Preview) -> Vec<FieldInfo> {
+    let mut fields = preview.destination.fields();
+    fields.retain(|field| !field.ask && !preview.destination.target.presets.set.contains_key(&field.name));
+    fields
+}
+
+/// The two usual slips, in this page's words. The engine refuses them too.
+fn objection(preview: &Preview) -> Option<String> {
+    let (target, mut missing) = (&preview.destination.target, Vec::new());
+    for field in open_fields(preview) {
+        let label = words::field(target, &field.name);
+        let columns: Vec<_> = preview.columns.iter().filter(|it| it.field.as_ref() == Some(&field.name)).collect();
+        let is_needed = match preview.options.mode {
+            Some(Mode::Update) => field.key,
+            Some(Mode::Append) => field.required && !field.key,
+            _ => field.required,
+        };
+        match columns[..] {
+            [] if is_needed => missing.push(label),
+            [_, _, ..] => {
+                let headers = listed(columns.iter().map(|column| format!("“{}”", heading(column))));
+                return Some(format!("{headers} are matched with the same field, {label}; keep one of them"));
+            }
+            _ => {}
+        }
+    }
+    let advice = if missing.len() == 1 {
+        "is required; choose the column that holds it"
+    } else {
+        "are required; choose the columns that hold them"
+    };
+    (!missing.is_empty()).then(|| format!("{} {advice}", listed(missing)))
+}
+
+async fn show(web: &Web, visible: Visible, preview: Result<Preview>, refusal: Option<Problem>) -> Result<Response> {
+    let (preview, refusal) = match preview {
+        Ok(preview) => (Some(preview), refusal),
+        Err(problem) if problem.is_invalid() => (None, Some(problem)),
+        Err(problem) => return Err(problem),
+    };
+    let request = &visible.import.request;
+    let presets = request.target.presets.given()?;
+    let reading = settle(reading_menus(preview.as_ref()), &request.options_with_presets()?, &presets)?;
+    let read_as = preview.as_ref().map(|preview| describe(&preview.read_as)).unwrap_or_default();
+    let matching = match preview {
+        None => None,
+        Some(preview) => Some(Matching {
+            fields: open_fields(&preview),
+            asks: menus::asks(&web.app, &preview.destination, &preview.options.set).await?,
+            handling: settle(handling_menus(&preview), &preview.options, &presets)?,
+            preview,
+        }),
+    };
+    let status = if refusal.is_some() { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK };
+    let (shown, refusal) = (&Shown::read(web, visible).await?, refusal.map(|problem| words::plain(&problem.detail)));
+    Ok((status, render(&Page { shown, refusal, read_as, reading, matching })?).into_response())
+}
+
+/// Gives each menu the value of the option that it is named for.
+fn settle(menus: Vec<Menu>, options: &Options, presets: &Map<String, Value>) -> Result<Vec<Menu>> {
+    let given = options.given()?;
+    let settled = |menu: Menu| {
+        let chosen = given.get(&menu.name).map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+        Menu { locked: presets.contains_key(&menu.name), ..menu.choosing(chosen).keeping_chosen() }
+    };
+    Ok(menus.into_iter().map(settled).collect())
+}
+
+fn reading_menus(preview: Option<&Preview>) -> Vec<Menu> {
+    const HEADER_ROWS: u32 = 100;
+    let menu = |name, label, entries: Vec<(String, String)>| {
+        Menu::new(name, label, [(String::new(), "Automatic".into())].into_iter().chain(entries))
+    };
+    let owned = |entries: &[(&str, &str)]| entries.iter().map(|&(value, text)| (value.into(), text.into())).collect();
+    let format = preview.map(|preview| preview.read_as.format.as_str());
+    let sheets: Vec<_> = preview.iter().flat_map(|it| &it.sheets).map(|sheet| (sheet.clone(), sheet.clone())).collect();
+    let (is_workbook, is_json) = (!sheets.is_empty(), matches!(format, Some("json" | "jsonl")));
+    let rows = (1..=HEADER_ROWS).map(|row| (row.to_string(), format!("Row {row}"))).collect();
+    let menus = [
+        (is_workbook, menu("sheet", "Sheet", sheets)),
+        (!is_json, menu("header_row", "Column names are in", rows)),
+        (!is_workbook && !is_json, menu("delimiter", "Separator", owned(&SEPARATORS))),
+        (!is_workbook, menu("encoding", "Character set", owned(&ENCODINGS))),
+    ];
+    menus.into_iter().filter(|(applies, _)| *applies).map(|(_, menu)| menu).collect()
+}
+
+fn handling_menus(preview: &Preview) -> Vec<Menu> {
+    let modes = [
+        ("upsert", "Add new rows, update existing ones"),
+        ("insert", "Only add new rows"),
+        ("update", "Only update existing rows"),
+        ("append", "Add every row, without matching"),
+    ];
+    let mut menus = vec![
+        Menu::new("mode", "What to do", modes),
+        Menu::new("blank", "An empty cell", [("keep", "Keeps the stored value"), ("clear", "Clears the stored value")]),
+        Menu::new(
+            "duplicates",
+            "Two versions of a row",
+            [("reject", "Take the first, reject the other"), ("last", "Take the last")],
+        ),
+        Menu::new(
+            "all_or_nothing",
+            "If some rows have problems",
+            [("false", "Import the others"), ("true", "Import nothing")],
+        ),
+    ];
+    if preview
+        .destination
+        .slots
+        .iter()
+        .any(|slot| slot.open && matches!(slot.kind(), Kind::Timestamp { zoned: true, .. }))
+    {
+        let places = chrono_tz::TZ_VARIANTS
+            .iter()
+            .map(|zone| zone.name())
+            .filter(|name| name.contains('/') && !name.starts_with("Etc/"));
+        menus.push(Menu::new(
+            "timezone",
+            "Times without a zone are in",
+            ["UTC"].into_iter().chain(places).map(|name| (name, name.replace('_', " "))),
+        ));
+    }
+    menus
+}
+
+/// `CSV · semicolon · UTF-8 · column names in row 3`
+fn describe(read_as: &ReadAs) -> String {
+    let separator = read_as.delimiter.map(|delimiter| {
+        let known = SEPARATORS.iter().find(|(own, _)| own.starts_with(delimiter));
+        known.map_or(format!("separated by “{delimiter}”"), |(_, name)| format!("{}s", name.to_lowercase()))
+    });
+    let parts = [
+        Some(read_as.format.to_uppercase()),
+        read_as.sheet.as_ref().map(|sheet| format!("sheet “{sheet}”")),
+        separator,
+        read_as.encoding.clone(),
+        read_as.header_row.map(|row| format!("column names in row {row}")),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+fn heading(column: &PreviewColumn) -> String {
+    if column.header.is_empty() { column.name.replace('#', "Column ") } else { column.header.clone() }
+}
+
+/// What to say under a column's menu, and the class that colours it.
+fn remark(column: &PreviewColumn) -> (&'static str, &'static str) {
+    match (column.basis, &column.field) {
+        (Basis::Preset, _) => ("Always so", "calm"),
+        (Basis::Remembered, None) => ("Left out, as last time", "calm"),
+        (_, None) => ("Not imported", "calm"),
+        (Basis::Similar, _) => ("A guess: is it right?", "warn"),
+        (Basis::Remembered, _) => ("As last time", "good"),
+        _ => ("Matched", "good"),
+    }
+}

@@ -1,0 +1,93 @@
+//! Choosing what to import into, and uploading the file.
+
+use askama::Template;
+use axum::extract::{Path, Query, State};
+use axum::response::{IntoResponse, Redirect, Response};
+use rowlift_shared::accounts::User;
+use rowlift_shared::destination::FieldInfo;
+use rowlift_shared::target::Target;
+
+use super::import::Step;
+use super::menus::{self, Menu};
+use super::{Pairs, render, words};
+use crate::access::{self, Caller};
+use crate::download::{self, encoded};
+use crate::problem::{Problem, Result};
+use crate::{Example, Web};
+
+#[derive(Template)]
+#[template(path = "targets.html")]
+struct Choice<'a> {
+    user: User,
+    targets: Vec<&'a Target>,
+}
+
+#[derive(Template)]
+#[template(path = "upload.html")]
+struct Page<'a> {
+    user: User,
+    target: &'a Target,
+    fields: Vec<FieldInfo>,
+    asks: Vec<Menu>,
+    example: Option<&'a Example>,
+    limit: u64,
+}
+
+pub async fn choice(State(web): State<Web>, Caller(user): Caller) -> Result<Response> {
+    match access::targets(&web.app, &user)[..] {
+        [only] => Ok(Redirect::to(&format!("/new/{}", encoded(&only.name))).into_response()),
+        ref targets => render(&Choice { user, targets: targets.to_vec() }),
+    }
+}
+
+pub async fn page(
+    State(web): State<Web>,
+    Caller(user): Caller,
+    Path(name): Path<String>,
+    Query(query): Query<Pairs>,
+) -> Result<Response> {
+    let target = access::target(&web.app, &user, &name)?;
+    let destination = access::destination(&web.app, target).await?;
+    let mut fields = destination.fields();
+    fields.retain(|field| !field.ask && !target.presets.set.contains_key(&field.name));
+    let asks = menus::asks(&web.app, &destination, &menus::answers(&query)).await?;
+    let (example, limit) = (web.host.examples.get(&name), web.app.config.limits.file_size.as_u64());
+    render(&Page { user, target, fields, asks, example, limit })
+}
+
+pub async fn example(State(web): State<Web>, _: Caller, Path(name): Path<String>) -> Result<Response> {
+    let example = web.host.examples.get(&name).ok_or_else(|| Problem::not_found("there is no example for this"))?;
+    Ok(download::csv(example.name, example.content))
+}
+
+/// A field's kind and rules. A table's own words for them come from its designer, and not for its users.
+fn rules(field: &FieldInfo) -> String {
+    let rule = |rule: &String| {
+        let list = rule.strip_prefix("must be in ").and_then(|place| place.rsplit_once('.'));
+        match (list, rule.strip_prefix("matches "), rule.strip_prefix("must meet ")) {
+            (Some((table, _)), ..) => format!("must be one of the existing {}", words::title(table).to_lowercase()),
+            (_, Some(pattern), _) => format!("in the pattern {pattern}"),
+            (.., Some(condition)) => format!("where {condition}"),
+            _ if rule == "unique" => "no two alike".into(),
+            _ => rule.clone(),
+        }
+    };
+    let secret = field.secret.then(|| "never shown, and stored only as a hash".to_owned());
+    let rules = [field.kind.clone()].into_iter().chain(field.rules.iter().map(rule)).chain(secret);
+    words::capitalised(&rules.collect::<Vec<_>>().join("; "))
+}
+
+/// The names of the first few fields that a target lists.
+fn glimpse(target: &Target) -> String {
+    const MOST: usize = 6;
+    let from_file = target.fields.iter().filter(|(_, field)| field.from.is_none()).map(|(name, _)| name);
+    let mut names: Vec<String> = Vec::new();
+    for name in target.presets.key.iter().chain(&target.columns).chain(from_file).map(|name| words::field(target, name))
+    {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    let more = if names.len() > MOST { format!(" and {} more", names.len() - MOST) } else { String::new() };
+    names[..names.len().min(MOST)].join(", ") + &more
+}

@@ -1,0 +1,73 @@
+//! The query of an upload: the target, and the options of `rowlift import`.
+
+use rowlift_shared::options::Options;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
+use utoipa::openapi::{RefOr, Required, Schema};
+use utoipa::{IntoParams, PartialSchema};
+
+use crate::problem::{Problem, Result};
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct UploadParameters {
+    /// A target of `rowlift.toml`
+    pub target: String,
+    /// What people will see the file as
+    pub file_name: Option<String>,
+    /// Start at once, with the columns matched by name and by `map`
+    pub start: Option<bool>,
+}
+
+const OWN: [&str; 3] = ["target", "file_name", "start"];
+
+/// Options that are given as `NAME=VALUE`, once for each entry.
+const PAIRS: [&str; 2] = ["map", "set"];
+/// Options that nest too deeply for a query.
+const ONLY_IN_A_MAPPING: [&str; 2] = ["replace", "readings"];
+
+pub fn options(query: &[(String, String)]) -> Result<Options> {
+    let mut options = Options::default();
+    for (name, text) in query.iter().filter(|(name, _)| !OWN.contains(&name.as_str())) {
+        let invalid = |reason: &dyn std::fmt::Display| Problem::invalid(format!("the parameter {name}: {reason}"));
+        let pair = |pair: Option<(&str, &str)>| {
+            pair.map(|(left, right)| (left.to_owned(), right.to_owned())).ok_or_else(|| invalid(&"expected NAME=VALUE"))
+        };
+        match name.replace('-', "_").as_str() {
+            // A header may hold `=`, and so may a value; a field's name does not.
+            "map" => options.map.extend([pair(text.rsplit_once('='))?]),
+            "set" => options.set.extend([pair(text.split_once('='))?]),
+            "key" => options.key.extend(text.split(',').map(|column| column.trim().to_owned())),
+            "null" => options.null.push(text.clone()),
+            name => {
+                let read = |value| Options::deserialize(Value::Object(Map::from_iter([(name.into(), value)])));
+                // A query has only text, where an option may want a number or a boolean.
+                let one = read(text.as_str().into()).or_else(|error| text.parse().and_then(read).map_err(|_| error));
+                options = one.map_err(|error| invalid(&error))?.or(&options)?;
+            }
+        }
+    }
+    Ok(options)
+}
+
+/// Describes the options as parameters, from their own schema.
+pub struct OptionParameters;
+
+impl IntoParams for OptionParameters {
+    fn into_params(_: impl Fn() -> Option<ParameterIn>) -> Vec<Parameter> {
+        let RefOr::T(Schema::Object(options)) = Options::schema() else { return Vec::new() };
+        let options = options.properties.into_iter().filter(|(name, _)| !ONLY_IN_A_MAPPING.contains(&name.as_str()));
+        let parameter = |(name, schema): (String, RefOr<Schema>)| {
+            let is_pair = PAIRS.contains(&name.as_str());
+            ParameterBuilder::new()
+                .parameter_in(ParameterIn::Query)
+                .required(Required::False)
+                .description(is_pair.then_some("`NAME=VALUE`, once for each"))
+                .schema(Some(if is_pair { Vec::<String>::schema() } else { schema }))
+                .name(name)
+                .build()
+        };
+        options.map(parameter).collect()
+    }
+}
