@@ -1,5 +1,7 @@
 //! The command line as a person and a script meet it.
 
+use std::os::unix::fs::DirBuilderExt;
+
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 
@@ -176,6 +178,9 @@ fn completions_know_the_commands() {
 fn the_demo_needs_no_set_up_and_leaves_nothing_behind() {
     let mut site = Site::new();
     site.unset("DATABASE_URL");
+    let private = site.path("tmp");
+    std::fs::DirBuilder::new().mode(0o700).create(&private).unwrap();
+    site.set("TMPDIR", private.display());
     assert_contains(words(site.output("demo --rows 50 --exit", 0)), "50 rows 49 created 1 rejected");
 
     let mut demo = site.spawn("demo --rows 50");
@@ -191,4 +196,14 @@ fn the_demo_needs_no_set_up_and_leaves_nothing_behind() {
     demo.signal(Signal::SIGINT);
     demo.wait().exited(0);
     assert!(!folder.exists() && psql(url, "SELECT").is_err());
+}
+
+#[test]
+fn a_reader_that_leaves_early_is_no_failure() {
+    let site = shop();
+    site.export("prices.csv", "SELECT n AS sku, 'tbd' AS price FROM generate_series(1, 5000) n");
+    let import = id(&site.json(&format!("{IMPORT} --halt-above 100%"), 3));
+    let script = format!("set -o pipefail; \"$0\" rejects {import} | head -n 1");
+    let ran = Process::spawn(site.program("bash").args(["-c", &script, env!("CARGO_BIN_EXE_rowlift")])).wait();
+    assert_eq!(ran.exited(0).stderr, "");
 }

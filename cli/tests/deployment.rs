@@ -70,3 +70,12 @@ fn tls_to_postgres_and_redis_is_used_and_verified() {
     let _worker = site.spawn("worker");
     site.assert_exact(&id(&site.json(&format!("{IMPORT} --detach"), 0)));
 }
+
+#[test]
+fn a_role_with_only_two_connections_still_imports() {
+    let mut site = scene();
+    let role = add_ordinary_role(&site);
+    site.sql(&format!("ALTER ROLE {role} CONNECTION LIMIT 2"));
+    site.set("DATABASE_URL", site.postgres.url(&role, &site.database));
+    site.assert_exact(&id(&site.json(IMPORT, 3)));
+}

@@ -19,6 +19,11 @@ use crate::undo::Undoing;
 /// A chunk that waits on the application's locks makes others wait on its own. It lets go and tries again.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// Without this, a killed worker's statement runs to its end and keeps the chunk locked. Other systems may refuse
+/// the setting. The statement gives no rows.
+const NOTICE_HANG_UPS: &str = "SELECT WHERE CASE WHEN strpos(version(), 'linux') > 0
+    THEN set_config('client_connection_check_interval', '1s', true) IS NULL END";
+
 pub struct Run {
     pub import: Import,
     pub work: Work,
@@ -49,7 +54,7 @@ impl<T> Claim<T> {
 /// The settings of every transaction that touches a user's table.
 pub fn settings(app: &App, id: Uuid) -> String {
     format!(
-        "SET LOCAL rowlift.import_id = '{id}'; SET LOCAL lock_timeout = {}; SET LOCAL statement_timeout = {}",
+        "SET LOCAL rowlift.import_id = '{id}'; SET LOCAL lock_timeout = {}; SET LOCAL statement_timeout = {}; {NOTICE_HANG_UPS}",
         LOCK_TIMEOUT.as_millis(),
         app.config.limits.statement_timeout.as_millis()
     )

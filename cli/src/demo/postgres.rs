@@ -32,7 +32,9 @@ impl PrivatePostgres {
              or put its bin folder on PATH",
         )?;
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-        let home = tempfile::Builder::new().prefix("rowlift-postgres-").permissions(private).tempdir()?.keep();
+        // Root's own TMPDIR may be closed to the user who stands in for it.
+        let parent = if stand_in()?.is_some() { "/tmp".into() } else { std::env::temp_dir() };
+        let home = tempfile::Builder::new().prefix("rowlift-postgres-").permissions(private).tempdir_in(parent)?.keep();
         hand_over(&home)?;
         let mut janitor = unprivileged("sh".as_ref(), &home)?;
         janitor.args(["-c", JANITOR, "sh"]).args([&binaries, &home]);

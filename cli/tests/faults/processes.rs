@@ -156,3 +156,14 @@ fn a_process_that_cannot_reach_the_files_says_so_and_leaves_the_import_alone() {
     let _worker = site.spawn("worker");
     site.assert_exact(&import);
 }
+
+#[test]
+fn a_killed_workers_long_statement_does_not_keep_its_chunk() {
+    let site = scene();
+    let (import, mut importer) = site.importer_at_gate();
+    importer.kill();
+    site.until_hung_up();
+    site.open_gate();
+    site.output("recover-stuck", 0);
+    site.assert_exact(&import);
+}

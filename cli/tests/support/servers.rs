@@ -76,7 +76,7 @@ pub struct PgBouncer {
 
 impl PgBouncer {
     pub fn start(postgres_port: u16, role: &str) -> PgBouncer {
-        let (home, port) = (TempDir::with_prefix("rowlift-pgbouncer-").unwrap(), free_port());
+        let (home, port) = (TempDir::with_prefix_in("rowlift-pgbouncer-", "/tmp").unwrap(), free_port());
         fs::set_permissions(&home, PermissionsExt::from_mode(0o755)).unwrap();
         fs::write(home.path().join("users"), format!("\"{role}\" \"\"\n")).unwrap();
         let settings = format!(
