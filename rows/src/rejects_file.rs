@@ -33,13 +33,21 @@ impl<W: Write> Writer<W> {
 
     fn write_row(&mut self, own: [&str; 4], cells: &[String]) -> io::Result<()> {
         for cell in own.into_iter().chain(cells.iter().map(String::as_str)) {
-            self.csv.write_field(guard(cell).as_bytes())?;
+            self.csv.write_field(guard(cell).as_bytes()).map_err(io_error)?;
         }
-        Ok(self.csv.write_record(None::<&[u8]>)?)
+        self.csv.write_record(None::<&[u8]>).map_err(io_error)
     }
 
     pub fn finish(self) -> io::Result<W> {
         self.csv.into_inner().map_err(csv::IntoInnerError::into_error)
+    }
+}
+
+/// csv's own conversion would hide the kind, by which callers tell a closed pipe or a full disk.
+fn io_error(error: csv::Error) -> io::Error {
+    match error.kind() {
+        csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+        _ => error.into(),
     }
 }
 

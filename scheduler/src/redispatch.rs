@@ -6,7 +6,6 @@ use anyhow::{Context, Result};
 use rowlift_shared::App;
 use rowlift_shared::imports::Import;
 use rowlift_shared::imports::recovery::{self, PATIENCE, Search};
-use rowlift_shared::imports::status::Status;
 use uuid::Uuid;
 
 use crate::{Duty, reaches_workers};
@@ -26,10 +25,9 @@ async fn on_schedule(app: &App) -> Result<()> {
     // Jobs sent to this process's own worker are not sent by others, so it must be able to do them.
     let mut all_within_reach = Ok(());
     for id in recovery::running(app).await? {
-        let import = Import::get(app, id).await?;
-        match import.require_reach(app).await {
-            Err(refusal) if import.status != Status::Undoing => all_within_reach = Err(refusal.into()),
-            _ => send(app, Search { import: Some(id), ..Search::after(patience) }).await?,
+        match Import::get(app, id).await?.require_means(app).await {
+            Err(refusal) => all_within_reach = Err(refusal.into()),
+            Ok(()) => send(app, Search { import: Some(id), ..Search::after(patience) }).await?,
         }
     }
     all_within_reach

@@ -79,8 +79,12 @@ impl Queue {
     /// Connects at first use, so that a Redis that is down stops no process from starting. Needs a tokio runtime.
     pub fn on_redis(url: &str, deployment: Uuid) -> Result<Queue> {
         let connection = on_redis::connect(url)?;
-        let line = |name| Arc::new(Line::OnRedis(OnRedis::new(connection.clone(), deployment, name)));
-        Ok(Queue { ordinary: line("ordinary"), express: line("express") })
+        let line = |name, tick| Arc::new(Line::OnRedis(OnRedis::new(connection.clone(), deployment, name, tick)));
+        // A worker also looks for a job whenever it has finished one, so only a line's first jobs wait for a tick.
+        Ok(Queue {
+            ordinary: line("ordinary", Duration::from_millis(100)),
+            express: line("express", Duration::from_millis(25)),
+        })
     }
 
     /// Whether other processes see this queue.

@@ -6,7 +6,6 @@ use anyhow::Result;
 use rowlift_shared::App;
 use rowlift_shared::error::{describe, is_outage};
 use rowlift_shared::imports::recovery::{self, PATIENCE, Search};
-use rowlift_shared::imports::status::Status;
 use rowlift_shared::imports::{Import, admission, ending};
 use rowlift_shared::queue::Queue;
 use tokio_util::sync::CancellationToken;
@@ -56,8 +55,7 @@ async fn look(app: &App, worker: &Worker, id: Uuid) -> Result<bool> {
         first = Import::get(app, ahead).await?;
     }
     let is_idle = worker.is_idle() && worker.queue.waiting().await? == 0;
-    let needs_files = first.status != Status::Undoing;
-    if needs_files && let Err(refusal) = first.require_reach(app).await {
+    if let Err(refusal) = first.require_means(app).await {
         return if first.id == id { Err(refusal.into()) } else { Ok(true) };
     }
     let patience = if is_idle && first.id == id { Duration::ZERO } else { PATIENCE };

@@ -198,7 +198,7 @@ async fn imports(app: &App) -> Examined {
     let mut worries = Vec::new();
     let running = recovery::running(app).await?;
     for &id in &running {
-        worries.extend(Import::get(app, id).await?.require_reach(app).await.err().map(|refusal| refusal.to_string()));
+        worries.extend(Import::get(app, id).await?.require_means(app).await.err().map(|refusal| refusal.to_string()));
     }
     for id in redispatch::run_once(app, Search { dry_run: true, ..Search::after(NEGLECTED) }).await?.keys() {
         worries.push(format!("nobody is working on import {id}; run `rowlift recover-stuck`"));

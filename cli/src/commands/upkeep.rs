@@ -118,9 +118,7 @@ async fn finish_here(app: &App, stop: &CancellationToken) -> Result<Vec<(Uuid, u
         found.extend(clear_the_way(app).await?);
         let is_new = |(id, _): &(Uuid, u32)| found.iter().all(|(seen, ..)| seen != id);
         let Some((id, jobs)) = stuck(app, true).await?.into_iter().find(is_new) else { return Ok(found) };
-        let import = Import::get(app, id).await?;
-        // An undo needs no files.
-        if import.status == Status::Undoing || import.is_within_reach(app).await {
+        if Import::get(app, id).await?.require_means(app).await.is_ok() {
             follow::work(app, id, stop).await?;
             found.push((id, jobs, Action::Finished));
         } else {

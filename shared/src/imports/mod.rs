@@ -154,6 +154,11 @@ impl Import {
         self.store == app.store.label() || app.store.has_folder_of(self.id).await
     }
 
+    /// Refuses if this process cannot do the import's present work. An undo needs no files.
+    pub async fn require_means(&self, app: &App) -> Result<(), Refusal> {
+        if self.status == Status::Undoing { Ok(()) } else { self.require_reach(app).await }
+    }
+
     pub async fn require_reach(&self, app: &App) -> Result<(), Refusal> {
         if self.is_within_reach(app).await {
             return Ok(());

@@ -19,9 +19,6 @@ use super::{Job, MOST_WAITING, Runner, Working, ticker};
 /// Raise it when [`Job`] changes shape: a payload that it cannot decode ends an apalis worker.
 const FORMAT_VERSION: u32 = 1;
 
-/// The longest that a new job waits for an idle worker. Shorter costs idle processor time.
-const TICK: Duration = Duration::from_millis(25);
-
 /// Finished jobs stay in Redis until then, and Redis stands still while a great many are deleted.
 const TIDY_EVERY: Duration = Duration::from_secs(5);
 
@@ -40,6 +37,8 @@ static DROP_OLDEST: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!
 pub struct OnRedis {
     connection: ConnectionManager,
     config: Config,
+    /// The longest that a new job waits for an idle worker. Shorter costs idle processor time.
+    tick: Duration,
 }
 
 pub fn connect(url: &str) -> Result<ConnectionManager> {
@@ -53,7 +52,7 @@ pub fn connect(url: &str) -> Result<ConnectionManager> {
 }
 
 impl OnRedis {
-    pub fn new(connection: ConnectionManager, deployment: Uuid, name: &str) -> OnRedis {
+    pub fn new(connection: ConnectionManager, deployment: Uuid, name: &str, tick: Duration) -> OnRedis {
         let config = Config::default()
             .queue(format!("rowlift-{deployment}-v{FORMAT_VERSION}-{name}"))
             // A job fetched ahead would wait behind a long plan while other workers are idle.
@@ -62,7 +61,7 @@ impl OnRedis {
             .missed_heartbeats(MISSED_HEARTBEATS)
             .lock_tasks(false)
             .emit_events(false);
-        OnRedis { connection, config }
+        OnRedis { connection, config, tick }
     }
 
     fn storage(&self) -> RedisStorage<Job> {
@@ -129,7 +128,7 @@ impl OnRedis {
     fn worker(&self, slots: usize, runner: Runner, stop: CancellationToken) -> Working {
         // apalis refuses a name that was in use lately, even after a clean exit.
         WorkerBuilder::new(Uuid::new_v4().simple().to_string())
-            .backend(self.storage().poll_with_stream(ticker(TICK)))
+            .backend(self.storage().poll_with_stream(ticker(self.tick)))
             .concurrency(slots)
             .parallelize(tokio::spawn)
             .build(move |job: Job| runner(job))
