@@ -83,7 +83,7 @@ CREATE TABLE rowlift.undone_chunks (
     kept       integer NOT NULL,
     gone       integer NOT NULL,
     kept_rows  jsonb NOT NULL,
-    -- Columns that triggers changed when rows were restored. An undo of an earlier import sees no edit in these.
+    -- Columns that triggers changed in updated rows. An undo of an earlier import sees no edit in these.
     stamped    text[] NOT NULL,
     started_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (import_id, chunk)
@@ -151,8 +151,9 @@ BEGIN
 END $$;
 
 -- Applies `expression` to each `cell`. Trying them one by one is slow, so that is left for batches with a bad one.
+-- With the year first, a date such as 03/04/2024 inside a range is refused instead of being read month first.
 CREATE FUNCTION rowlift.read_cells(cells text[], expression text, OUT results text[], OUT errors text[])
-LANGUAGE plpgsql AS $$
+LANGUAGE plpgsql SET DateStyle = 'ISO, YMD' AS $$
 DECLARE
     query text := format('SELECT ARRAY(SELECT %s FROM unnest($1) cell)', expression);
     half integer := cardinality(cells) / 2;

@@ -9,8 +9,9 @@ use rowlift_rows::kind::Kind;
 use serde::{Deserialize, Serialize};
 use sqlx::AssertSqlSafe;
 
-use crate::catalog::{Column, Relation, Table};
+use crate::catalog::{self, Column, Relation, Table};
 use crate::db::Tx;
+use crate::error::{describe, from_postgres};
 use crate::refuse;
 use crate::sql::literal;
 
@@ -41,6 +42,9 @@ impl Lookup {
         let Some((table, by)) = setting.rsplit_once('.') else {
             refuse!("the lookup of {column} must be table.column, not {setting}");
         };
+        if !catalog::exists(tx, table).await? {
+            refuse!("the lookup of {column} names the table {table}, which does not exist");
+        }
         let table = Table::named(tx, table).await?;
         let Some(by) = table.column(by) else {
             refuse!("the lookup of {column} names {by}, which is not a column of {}", table.relation.name);
@@ -91,6 +95,7 @@ impl Lookup {
     pub fn complaint(&self, found: &Found) -> String {
         match found {
             Found::Several => format!("in {} more than once", self.label()),
+            _ if self.filter.is_some() => format!("not in {}, or not allowed here", self.label()),
             _ => format!("not in {}", self.label()),
         }
     }
@@ -127,8 +132,14 @@ impl Lookup {
              JOIN {} ON {condition} GROUP BY n",
             self.candidates()
         );
-        let matches: Vec<(i64, i64, Option<String>)> =
-            sqlx::query_as(AssertSqlSafe(query)).bind(names).fetch_all(tx.ready().await?).await?;
+        let matches = sqlx::query_as(AssertSqlSafe(query)).bind(names).fetch_all(tx.ready().await?).await;
+        let matches: Vec<(i64, i64, Option<String>)> = match matches.map_err(anyhow::Error::from) {
+            // A mistake in the filter, or a missing grant.
+            Err(error) if from_postgres(&error).is_some_and(|error| matches!(&error.code()[..2], "22" | "42")) => {
+                refuse!("the lookup in {} failed: {}", self.label(), describe(&error))
+            }
+            other => other?,
+        };
         let mut found = vec![Found::None; names.len()];
         for (n, count, key) in matches {
             found[n as usize - 1] = if count > 1 { Found::Several } else { key.map_or(Found::None, Found::One) };

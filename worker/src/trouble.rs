@@ -2,7 +2,7 @@
 
 use anyhow::{Error, Result};
 use rowlift_shared::App;
-use rowlift_shared::error::{Refusal, describe, is_contention, is_outage};
+use rowlift_shared::error::{Refusal, describe, from_postgres, is_contention, is_outage};
 use rowlift_shared::imports::Import;
 use rowlift_shared::imports::ending::{self, Ending};
 use rowlift_shared::imports::recovery::task_name;
@@ -18,6 +18,8 @@ const MOST_FAILURES: i32 = 5;
 
 /// Higher than that, since crashes that have nothing to do with a job interrupt it too.
 const MOST_INTERRUPTIONS: i32 = 10;
+
+const INSUFFICIENT_PRIVILEGE: &str = "42501";
 
 pub enum Next {
     Retry,
@@ -102,6 +104,9 @@ pub async fn weigh(app: &App, job: Job, run: Option<i32>, error: Error) -> Resul
         Err(_) if is_disk_full => Ending::Failed(format!(
             "the disk is full ({reason}); free some space, or point TMPDIR and ROWLIFT_FILES elsewhere"
         )),
+        Err(error) if from_postgres(&error).is_some_and(|error| error.code() == INSUFFICIENT_PRIVILEGE) => {
+            Ending::Failed(format!("{reason}; grant that to the role of DATABASE_URL, and try again"))
+        }
         Err(error) if error.is::<Refusal>() || error.is::<StoreError>() => Ending::Failed(reason),
         Err(_) if count(app, job, 1, 0).await?.0 >= MOST_FAILURES => {
             Ending::Failed(format!("{} failed {MOST_FAILURES} times: {reason}", in_words(job.task)))

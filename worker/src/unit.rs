@@ -60,8 +60,15 @@ pub enum Stored<'a> {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Kin {
     pub number: u32,
-    /// The units that it refers to. They come before it.
-    pub parents: Vec<u32>,
+    /// The units that it refers to. They come before it, and those of one field are together.
+    pub parents: Vec<Parent>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Parent {
+    pub number: u32,
+    /// The field through which it is referred to.
+    pub field: usize,
 }
 
 impl Unit<'_> {
@@ -73,7 +80,7 @@ impl Unit<'_> {
         [self.place].into_iter().chain(self.more_places.iter().copied())
     }
 
-    pub fn parents(&self) -> &[u32] {
+    pub fn parents(&self) -> &[Parent] {
         self.kin.as_ref().map_or(&[], |kin| &kin.parents)
     }
 

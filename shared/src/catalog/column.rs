@@ -1,13 +1,14 @@
 //! A column, and the kind of cell that its type takes.
 
 use anyhow::Result;
+use chrono_tz::Tz;
 use rowlift_rows::kind::Kind;
 use rowlift_rows::names::fold;
 use serde::{Deserialize, Serialize};
 
 use super::Expression;
 use crate::db::Tx;
-use crate::sql::ident;
+use crate::sql::{ident, literal};
 use crate::wording;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -29,6 +30,8 @@ pub struct Column {
     pub sequence: Option<String>,
     pub computed: Option<Expression>,
     pub default: Option<ColumnDefault>,
+    /// The value that it got in the rows that were there when it was added.
+    pub in_older_rows: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -143,8 +146,21 @@ impl Column {
         self.domain.is_some() || !self.is_native() && self.base.name != "json"
     }
 
-    /// Each value as this column would hold it, or why it would not.
-    pub async fn read_cells(&self, tx: &mut Tx, values: &[&str]) -> Result<Vec<Result<String, String>>> {
+    /// Each value as this column would hold it, or why it would not. `zone` is that of times which name none.
+    pub async fn read_cells(&self, tx: &mut Tx, values: &[&str], zone: Tz) -> Result<Vec<Result<String, String>>> {
+        if zone == Tz::UTC || !self.type_name_is_unknown_to_rows() {
+            return self.ask_postgres(tx, values).await;
+        }
+        // A range or a composite may hold times. They are read in their zone, and again to be printed in UTC.
+        tx.script(&format!("SET LOCAL TimeZone = {}", literal(zone.name()))).await?;
+        let local = self.ask_postgres(tx, values).await?;
+        tx.script("SET LOCAL TimeZone = 'UTC'").await?;
+        let read: Vec<&str> = local.iter().flatten().map(String::as_str).collect();
+        let mut in_utc = self.ask_postgres(tx, &read).await?.into_iter();
+        Ok(local.into_iter().map(|local| local.and_then(|local| in_utc.next().unwrap_or(Ok(local)))).collect())
+    }
+
+    async fn ask_postgres(&self, tx: &mut Tx, values: &[&str]) -> Result<Vec<Result<String, String>>> {
         let read = sqlx::query_as("SELECT * FROM rowlift.read_cells($1, $2)").bind(values).bind(self.reading_sql());
         let (results, errors): (Vec<Option<String>>, Vec<Option<String>>) = read.fetch_one(&mut **tx).await?;
         let complaint = |error: Option<String>| match (error, &self.domain) {

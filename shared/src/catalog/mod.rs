@@ -19,7 +19,8 @@ pub struct Table {
     pub relation: Relation,
     pub has_rules: bool,
     pub has_triggers: bool,
-    pub has_before_triggers: bool,
+    pub triggers_before_insert: bool,
+    pub triggers_before_update: bool,
     pub has_exclusions: bool,
     pub columns: Vec<Column>,
     /// The unique ones, the primary key first.
@@ -65,6 +66,7 @@ pub struct Reference {
     pub other_columns: Vec<String>,
     /// Deleting a row that is referred to deletes or changes the rows that refer to it.
     pub cascades: bool,
+    pub deferrable: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -98,6 +100,13 @@ impl Relation {
 
     pub fn is_fully_visible(&self) -> bool {
         self.readable && !self.row_security
+    }
+}
+
+impl Reference {
+    /// `index` has this key's columns as plain parts, so it compares only rows that refer to the same row.
+    pub fn is_within(&self, index: &Index) -> bool {
+        self.columns.iter().all(|column| index.parts.iter().any(|part| part.column.as_ref() == Some(column)))
     }
 }
 
@@ -180,6 +189,12 @@ impl Table {
 
     pub fn primary_key(&self) -> Option<&Index> {
         self.indexes.first().filter(|index| index.primary)
+    }
+
+    /// Every row is in `index`, under a value of its own.
+    pub fn identifies_rows(&self, index: &Index) -> bool {
+        let is_filled = |name: &String| self.column(name).is_some_and(|column| column.not_null && column.readable);
+        index.condition.is_none() && !index.columns.is_empty() && index.columns.iter().all(is_filled)
     }
 
     /// These columns, each computed one replaced by those that it is computed from.

@@ -29,7 +29,7 @@ triggers AS (
     SELECT tgtype FROM pg_trigger WHERE tgrelid IN (TABLE family) AND NOT tgisinternal AND tgenabled IN ('O', 'A')
 ),
 foreign_keys AS (
-    SELECT k.conrelid, k.confrelid, k.conname, k.confdeltype NOT IN ('a', 'r') AS cascades, from_to.*
+    SELECT k.conrelid, k.confrelid, k.conname, k.confdeltype NOT IN ('a', 'r') AS cascades, k.condeferrable, from_to.*
     FROM pg_constraint k, LATERAL (
         SELECT array_agg(a.attname ORDER BY n) AS columns, array_agg(b.attname ORDER BY n) AS referred
         FROM unnest(conkey, confkey) WITH ORDINALITY pair (own, other, n)
@@ -53,7 +53,9 @@ SELECT json_build_object(
     'relation', (SELECT facts FROM relations WHERE oid = $1),
     'has_rules', c.relhasrules,
     'has_triggers', EXISTS (TABLE triggers),
-    'has_before_triggers', EXISTS (SELECT FROM triggers WHERE tgtype & 2 <> 0),
+    -- The bits of tgtype: 2 BEFORE, 4 INSERT, 16 UPDATE.
+    'triggers_before_insert', EXISTS (SELECT FROM triggers WHERE tgtype & 6 = 6),
+    'triggers_before_update', EXISTS (SELECT FROM triggers WHERE tgtype & 18 = 18),
     'has_exclusions', EXISTS (SELECT FROM pg_constraint WHERE conrelid IN (TABLE family) AND contype = 'x'),
     'columns', ARRAY(
         SELECT json_build_object(
@@ -68,6 +70,7 @@ SELECT json_build_object(
             'not_null', a.attnotnull OR EXISTS (
                 SELECT FROM layers l JOIN pg_type ON oid = l.type WHERE l.attnum = a.attnum AND typnotnull AND NOT in_array),
             'readable', has_column_privilege($1, a.attnum, 'SELECT'),
+            'in_older_rows', array_to_string(a.attmissingval, ''),
             'always_identity', a.attidentity = 'a',
             'sequence', coalesce(
                 pg_get_serial_sequence($1::regclass::text, a.attname),
@@ -137,11 +140,11 @@ SELECT json_build_object(
                   AND (attnum = ANY (partattrs::int2[]) OR partexprs::text LIKE '%:varattno ' || attnum || ' %')))
         FROM pg_partition_tree($1) WHERE isleaf HAVING (c.relkind = 'p' OR c.relispartition) AND count(*) <= 500),
     'foreign_keys', ARRAY(
-        SELECT json_build_object('name', conname, 'other', facts, 'cascades', cascades,
+        SELECT json_build_object('name', conname, 'other', facts, 'cascades', cascades, 'deferrable', condeferrable,
                                  'columns', columns, 'other_columns', referred)
         FROM foreign_keys JOIN relations ON oid = confrelid WHERE conrelid = $1 ORDER BY conname),
     'referrers', ARRAY(
-        SELECT json_build_object('name', conname, 'other', facts, 'cascades', cascades,
+        SELECT json_build_object('name', conname, 'other', facts, 'cascades', cascades, 'deferrable', condeferrable,
                                  'columns', referred, 'other_columns', columns)
         FROM foreign_keys JOIN relations ON oid = conrelid WHERE conrelid <> $1 OR confrelid = $1 ORDER BY conname))
 FROM pg_class c WHERE c.oid = $1

@@ -71,7 +71,8 @@ pub async fn build(
             kind: slot.kind(),
             rules: slot.settings.rules.clone(),
             hash: slot.settings.hash,
-            always_required: slot.settings.required == Some(true),
+            // A line is never merged with a stored one.
+            always_required: slot.settings.required == Some(true) || slot.in_lines && slot.is_required(),
             fill: fill_of(tx, slot, occurrence, &zone, &conventions).await?,
             stamps_changes: matches!(slot.supplied, Some((_, Occasion::Write))),
             frozen: is_primary || slot.column.always_identity || is_foreign && matches!(source, Source::Set(_)),
@@ -86,8 +87,8 @@ pub async fn build(
         refuse!("none of the file's columns is a field of {} ({fields}); match them with --map", table.relation.name);
     }
 
-    let identity = identity_of(destination, key.as_ref().filter(|_| options.mode != Some(Mode::Append)));
     let mut main = part_of(table, main);
+    let identity = identity_of(&main, key.as_ref().filter(|_| options.mode != Some(Mode::Append)));
     main.observe(&identity.columns);
     if destination.target.after_create.is_some() || destination.target.notify.is_some() {
         main.observe(table.primary_key().map_or(&[], |key| &key.columns));
@@ -190,7 +191,9 @@ async fn read_value(
                 other => Err(lookup.complaint(&other)),
             }
         }
-        None if slot.column.needs_postgres() => slot.column.read_cells(tx, &[&value]).await?.remove(0),
+        None if slot.column.needs_postgres() => {
+            slot.column.read_cells(tx, &[&value], conventions.timezone).await?.remove(0)
+        }
         None => Ok(value),
     };
     Ok(read.map_err(|message| Problem::of_cell(&slot.name, text, message)))
@@ -242,15 +245,16 @@ pub(super) fn default_of(column: &Column) -> Fill {
 }
 
 /// The key will do, unless a row can leave it or have it rewritten.
-fn identity_of(destination: &Destination, key: Option<&Index>) -> Index {
-    let table = &destination.table;
-    let is_sound = |index: &&Index| {
-        let is_filled = |name: &String| table.column(name).is_some_and(|column| column.not_null && column.readable);
-        index.condition.is_none() && index.columns.iter().all(is_filled)
-    };
+fn identity_of(main: &Part, key: Option<&Index>) -> Index {
+    let table = &main.table;
     let steady_key = key.filter(|key| key.condition.is_none() && !table.has_triggers);
-    let index = steady_key.or(table.indexes.iter().find(is_sound)).or(key).cloned();
-    index.unwrap_or_else(|| Index::of_columns(Column::address().map(|column| column.name).into()))
+    let index = steady_key.or(table.indexes.iter().find(|index| table.identifies_rows(index))).or(key);
+    index.cloned().unwrap_or_else(|| {
+        let mut address = Index::of_columns(Column::address().map(|column| column.name).into());
+        // A row that has moved can still be found by a unique value, if it has one.
+        address.columns.extend(table.indexes.iter().filter(|own| main.gives(own)).flat_map(|own| own.columns.clone()));
+        address
+    })
 }
 
 fn part_of(table: &Table, mut fields: Vec<Field>) -> Part {

@@ -139,6 +139,11 @@ impl Part {
         self.table.inputs_of(columns).iter().map(|column| self.position(column)).collect()
     }
 
+    /// The file and `--set` give all that `index` is made from.
+    pub fn gives(&self, index: &Index) -> bool {
+        self.positions(&index.columns).is_some_and(|fields| fields.iter().all(|&n| n < self.given))
+    }
+
     pub fn shape_query(&self) -> String {
         self.table.shape_query(self.fields.iter().map(|field| field.column.name.as_str()))
     }
@@ -166,6 +171,15 @@ impl Part {
     }
 }
 
+impl Lines {
+    /// The unique indexes in which a line of the file can clash with one of another document.
+    pub fn unique_across_documents(&self) -> impl Iterator<Item = &Index> {
+        let is_given = |column: &String| self.part.position(column).is_some_and(|n| n < self.part.given);
+        let indexes = self.part.table.indexes.iter();
+        indexes.filter(move |index| index.columns.iter().any(is_given) && !self.link.is_within(index))
+    }
+}
+
 impl Recipe {
     pub fn mode(&self) -> Mode {
         self.options.mode.unwrap_or_default()
@@ -187,6 +201,16 @@ impl Recipe {
     /// The index by which rows are matched with stored ones.
     pub fn matching_key(&self) -> Option<&Index> {
         self.key.as_ref().filter(|_| self.mode() != Mode::Append)
+    }
+
+    /// The table has no key that every row has, so an undo looks for a row where it was put.
+    pub fn finds_rows_by_address(&self) -> bool {
+        self.identity.names.is_empty()
+    }
+
+    /// The stored columns behind [`Recipe::identity`].
+    pub fn identity_columns(&self) -> Vec<String> {
+        self.main.table.inputs_of(&self.identity.columns)
     }
 
     /// Something other than rowlift may change a row as it is written.

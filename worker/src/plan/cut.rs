@@ -6,6 +6,7 @@ use std::io::Write;
 use anyhow::Result;
 use rowlift_rows::line;
 use rowlift_shared::imports::plan::ChunkRange;
+use rowlift_shared::options::Mode;
 use rowlift_shared::recipe::{Part, Recipe};
 use rowlift_shared::store::{Staged, StoreError};
 use rowlift_shared::stored::VERSION;
@@ -50,7 +51,8 @@ fn note_ids(ids: &mut [IdField], cells: &str) {
 impl<'a> Cutter<'a> {
     pub fn new(recipe: &'a Recipe, file: Staged) -> Self {
         let line_ids = recipe.lines.as_ref().map(|lines| id_fields(&lines.part)).unwrap_or_default();
-        Cutter { file, chunks: Vec::new(), chunk: vec![VERSION], rows: 0, ids: id_fields(&recipe.main), line_ids }
+        let ids = if recipe.mode() == Mode::Update { Vec::new() } else { id_fields(&recipe.main) };
+        Cutter { file, chunks: Vec::new(), chunk: vec![VERSION], rows: 0, ids, line_ids }
     }
 
     pub fn push(&mut self, unit: &Unit) -> Result<()> {

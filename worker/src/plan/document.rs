@@ -3,6 +3,7 @@
 use bigdecimal::BigDecimal;
 use rowlift_rows::line::{self, NULL};
 use rowlift_rows::problem::Problem;
+use rowlift_shared::catalog::Column;
 use rowlift_shared::recipe::{Fill, Part, Recipe};
 
 use super::merge::FileRow;
@@ -119,9 +120,10 @@ impl<'a> Document<'a> {
         let sum = |at: Option<usize>| -> BigDecimal {
             let amount = |line| {
                 let (at, cell) = (at?, line::cells(line).nth(at?)?);
-                match &self.lines_part.fields[at].fill {
-                    Fill::Known(default) if cell == NULL => default.parse::<BigDecimal>().ok(),
-                    _ => cell.parse().ok(),
+                let field = &self.lines_part.fields[at];
+                match &field.fill {
+                    Fill::Known(default) if cell == NULL => amount_in(&field.column, default),
+                    _ => amount_in(&field.column, cell),
                 }
             };
             unit.lines.split_terminator('\n').filter_map(amount).sum()
@@ -133,4 +135,13 @@ impl<'a> Document<'a> {
             about_key(self.recipe, unit, "out of balance").with_detail(sums)
         })
     }
+}
+
+fn amount_in(column: &Column, cell: &str) -> Option<BigDecimal> {
+    if column.type_name() != "money" {
+        return cell.parse().ok();
+    }
+    // PostgreSQL prints money as its locale does: `-$1,250.00`, `(1.250,00 €)`.
+    let cents = cell.replace(|character: char| !character.is_ascii_digit(), "").parse().ok()?;
+    Some(if cell.contains(['-', '(']) { -BigDecimal::new(cents, 2) } else { BigDecimal::new(cents, 2) })
 }

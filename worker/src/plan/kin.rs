@@ -2,7 +2,7 @@
 //! written after those that it needs.
 //!
 //! The references are matched by sorting. The tree itself is the one thing that the plan holds in memory for each
-//! row: four bytes, and eight for each reference.
+//! row: four bytes, and twelve for each reference.
 
 use anyhow::Result;
 use rowlift_rows::line;
@@ -10,7 +10,7 @@ use rowlift_rows::sort::Sorter;
 use rowlift_shared::recipe::{Field, Recipe};
 
 use super::SIDE_SORT_BYTES;
-use crate::unit::{Kin, PENDING, is_known};
+use crate::unit::{Kin, PENDING, Parent, is_known};
 use crate::write::judge::Write;
 
 /// Of the rows that share a name, enough to let a lookup find the exact one or see that there are several.
@@ -19,13 +19,7 @@ const MOST_NAMESAKES: usize = 4;
 /// The import's chunks must be written one after the other.
 pub fn goes_in_order(recipe: &Recipe) -> bool {
     // Which of two rows breaks these would otherwise be a matter of timing.
-    let lines_can_clash = recipe.lines.as_ref().is_some_and(|lines| {
-        lines.part.table.indexes.iter().any(|index| {
-            let is_given = |column: &String| lines.part.position(column).is_some_and(|n| n < lines.part.given);
-            index.columns.iter().any(is_given)
-                && !lines.link.columns.iter().all(|column| index.columns.contains(column))
-        })
-    });
+    let lines_can_clash = recipe.lines.as_ref().is_some_and(|lines| lines.unique_across_documents().next().is_some());
     !ties(recipe).is_empty() || lines_can_clash || recipe.parts().any(|part| part.table.has_exclusions)
 }
 
@@ -41,6 +35,13 @@ struct Tie {
     to: Vec<usize>,
     is_lookup: bool,
     ignores_case: bool,
+}
+
+impl Tie {
+    /// The field that tells this tie from others. One on both of its sides, such as a tenant's id, does not.
+    fn field(&self) -> usize {
+        *self.from.iter().find(|field| !self.to.contains(field)).unwrap_or(&self.from[0])
+    }
 }
 
 fn ties(recipe: &Recipe) -> Vec<Tie> {
@@ -88,8 +89,10 @@ impl Family {
                 if let Some(cells) =
                     fields.iter().map(cell).collect::<Option<Vec<_>>>().filter(|_| write.touches(fields))
                 {
-                    let value = if tie.ignores_case { line::join(cells).to_lowercase() } else { line::join(cells) };
-                    self.ends.push(&[&[number as u8], value.as_bytes(), &[0, end]].concat(), &[&unit.to_be_bytes()])?;
+                    let spelling = line::join(cells);
+                    let value = if tie.ignores_case { &spelling.to_lowercase() } else { &spelling };
+                    let key = [&[number as u8], value.as_bytes(), &[0, end]].concat();
+                    self.ends.push(&key, &[&unit.to_be_bytes(), spelling.as_bytes()])?;
                 }
             }
         }
@@ -99,30 +102,49 @@ impl Family {
     /// None if no unit refers to another.
     pub fn finish(self, units: u32) -> Result<Option<Tree>> {
         let mut ends = self.ends.finish()?;
-        let (mut value, mut parents, mut edges, mut own_parents) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        while let Some(([key @ .., end], unit)) = ends.advance()? {
-            let unit = u32::from_be_bytes(unit.try_into()?);
+        let (mut value, mut bringers, mut edges) = (Vec::new(), Vec::<(u32, Vec<u8>)>::new(), Vec::new());
+        while let Some(([key @ .., end], entry)) = ends.advance()? {
+            let (unit, spelling) = entry.split_at(size_of::<u32>());
+            let (unit, tie) = (u32::from_be_bytes(unit.try_into()?), key[0]);
             if key != value {
                 key.clone_into(&mut value);
-                parents.clear();
+                bringers.clear();
             }
-            match *end {
-                BRINGS => parents.extend((parents.len() < MOST_NAMESAKES).then_some(unit)),
-                // A foreign key is tested once its row is there.
-                NEEDS if parents.contains(&unit) => own_parents.push(unit),
-                _ => edges.extend(parents.iter().map(|&parent| (unit, parent))),
+            if *end == BRINGS {
+                bringers.extend((bringers.len() < MOST_NAMESAKES).then(|| (unit, spelling.to_vec())));
+                continue;
             }
+            // A name is looked up exactly if it can be.
+            let has_exact = bringers.iter().any(|(_, own)| own == spelling);
+            let parents = bringers.iter().filter(|(_, own)| !has_exact || own == spelling);
+            // A foreign key is tested once its row is there, so a row may refer to itself by one.
+            edges.extend(parents.map(|&(parent, _)| Edge {
+                unit,
+                parent,
+                tie,
+                waits: parent != unit || *end != NEEDS,
+            }));
         }
         edges.sort_unstable();
-        own_parents.sort_unstable();
-        Ok((edges.len() + own_parents.len() > 0).then(|| Tree::new(units, edges, own_parents)))
+        let fields = self.ties.iter().map(Tie::field).collect();
+        Ok((!edges.is_empty()).then(|| Tree::new(units, edges, fields)))
     }
 }
 
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Edge {
+    unit: u32,
+    tie: u8,
+    parent: u32,
+    /// The parent must be written first.
+    waits: bool,
+}
+
 pub struct Tree {
-    /// Sorted pairs of a unit and one that it refers to.
-    edges: Vec<(u32, u32)>,
-    own_parents: Vec<u32>,
+    /// Sorted.
+    edges: Vec<Edge>,
+    /// By tie, its field.
+    fields: Vec<usize>,
     depths: Vec<u32>,
 }
 
@@ -131,8 +153,8 @@ const UNSEEN: u32 = u32::MAX;
 const CYCLIC: u32 = u32::MAX - 1;
 
 impl Tree {
-    fn new(units: u32, edges: Vec<(u32, u32)>, own_parents: Vec<u32>) -> Tree {
-        let mut tree = Tree { edges, own_parents, depths: vec![UNSEEN; units as usize] };
+    fn new(units: u32, edges: Vec<Edge>, fields: Vec<usize>) -> Tree {
+        let mut tree = Tree { edges, fields, depths: vec![UNSEEN; units as usize] };
         // Without recursion, as a chain may be as long as the file.
         let mut path = Vec::new();
         for start in 0..units {
@@ -153,9 +175,13 @@ impl Tree {
         tree
     }
 
+    fn edges(&self, unit: u32) -> impl Iterator<Item = &Edge> {
+        let first = self.edges.partition_point(|edge| edge.unit < unit);
+        self.edges[first..].iter().take_while(move |edge| edge.unit == unit)
+    }
+
     fn parents(&self, unit: u32) -> impl Iterator<Item = u32> {
-        let first = self.edges.partition_point(|&(child, _)| child < unit);
-        self.edges[first..].iter().take_while(move |(child, _)| *child == unit).map(|&(_, parent)| parent)
+        self.edges(unit).filter(|edge| edge.waits).map(|edge| edge.parent)
     }
 
     /// None in or below a cycle.
@@ -164,7 +190,7 @@ impl Tree {
     }
 
     pub fn kin(&self, number: u32) -> Kin {
-        let itself = self.own_parents.binary_search(&number).ok().map(|_| number);
-        Kin { number, parents: self.parents(number).chain(itself).collect() }
+        let parent = |edge: &Edge| Parent { number: edge.parent, field: self.fields[edge.tie as usize] };
+        Kin { number, parents: self.edges(number).map(parent).collect() }
     }
 }

@@ -7,7 +7,7 @@ use rowlift_rows::problem::Problem;
 use rowlift_rows::sort::Sorted;
 use rowlift_shared::imports::summary::Phase;
 use rowlift_shared::options::{Duplicates, Mode};
-use rowlift_shared::recipe::Recipe;
+use rowlift_shared::recipe::{Field, Fill, Recipe};
 use serde::{Deserialize, Serialize};
 
 use super::Planner;
@@ -46,6 +46,8 @@ struct Merger<'a, F> {
     cells: String,
     document: Option<Document<'a>>,
     screen: Screen<'a>,
+    /// The last key that had to be probed here, and what it found.
+    probed: (Vec<u8>, Stored<'static>),
     /// Rows rejected for their cells, which may have more problems to be told.
     broken: Vec<(Unit<'static>, Vec<Problem>)>,
     broken_bytes: usize,
@@ -74,7 +76,8 @@ where
         chosen: None,
         cells: String::new(),
         document: Document::new(recipe),
-        screen: Screen::new(recipe),
+        screen: Screen::before_writing(recipe),
+        probed: Default::default(),
         broken: Vec::new(),
         broken_bytes: 0,
     };
@@ -116,6 +119,12 @@ impl<F: FnMut(&Unit, &mut Findings) -> Result<()>> Merger<'_, F> {
         } else if !row.problems.is_empty() {
             self.add_broken(row, cells)?;
         } else if let Some(first) = self.chosen {
+            if self.reject_if_incomplete(row.place, cells)? {
+                return Ok(());
+            } else if self.reject_if_incomplete(first, &self.cells.clone())? {
+                self.choose(row.place, cells);
+                return Ok(());
+            }
             let repeats = self
                 .recipe
                 .main
@@ -137,6 +146,33 @@ impl<F: FnMut(&Unit, &mut Findings) -> Result<()>> Merger<'_, F> {
             self.choose(row.place, cells);
         }
         Ok(())
+    }
+
+    /// A row that lacks a required cell has no say among the repeats of its key. The table tells whether it does.
+    fn reject_if_incomplete(&mut self, place: Place, cells: &str) -> Result<bool> {
+        let recipe = self.recipe;
+        let is_needed = |field: &Field| field.fill == Fill::Required || recipe.clears_blanks() && field.column.not_null;
+        if !recipe
+            .main
+            .given()
+            .iter()
+            .zip(line::cells(cells))
+            .any(|(field, cell)| cell == line::NULL && is_needed(field))
+        {
+            return Ok(false);
+        }
+        let mut unit =
+            Unit { place, cells: cells.into(), stored: stored(&mut self.table, &self.key)?, ..Unit::default() };
+        if unit.stored == Stored::NotProbed {
+            if self.probed.0 != self.key {
+                self.planner.ask(async |tx| probe(tx, recipe, std::slice::from_mut(&mut unit)).await)?;
+                self.probed = (self.key.clone(), unit.to_owned().stored);
+            }
+            unit.stored = self.probed.1.clone();
+        }
+        let Verdict::Rejected(problems) = judge(recipe, &unit) else { return Ok(false) };
+        self.ledger.reject_row(place, problems);
+        Ok(true)
     }
 
     fn choose(&mut self, place: Place, cells: &str) {
@@ -193,8 +229,6 @@ impl<F: FnMut(&Unit, &mut Findings) -> Result<()>> Merger<'_, F> {
         self.broken_bytes = 0;
         let (mut units, mut problems): (Vec<Unit>, Vec<_>) = self.broken.drain(..).unzip();
         let (recipe, screen) = (self.recipe, &self.screen);
-        // The row that one refers to may be another of the file's.
-        let is_told = |problem: &Problem| !super::goes_in_order(recipe) || !problem.message.starts_with("not in ");
         self.planner.ask(async |tx| {
             probe(tx, recipe, &mut units).await?;
             let (mut numbers, mut writes) = (Vec::new(), Vec::new());
@@ -209,7 +243,7 @@ impl<F: FnMut(&Unit, &mut Findings) -> Result<()>> Merger<'_, F> {
                 }
             }
             for (n, more) in numbers.into_iter().zip(screen.test(tx, &writes).await?) {
-                problems[n].extend(more.into_iter().filter(is_told));
+                problems[n].extend(more);
             }
             Ok(())
         })?;

@@ -10,7 +10,7 @@ use rowlift_shared::imports::figures::Totals;
 use rowlift_shared::imports::plan::{Failure, Layout, Plan, StoredFile, Work};
 use rowlift_shared::imports::reading::Reader;
 use rowlift_shared::imports::{Import, SOURCE, rejected};
-use rowlift_shared::recipe::{Field, Recipe, Source};
+use rowlift_shared::recipe::{Field, Fill, Part, Recipe, Source};
 use rowlift_shared::sql::literal;
 use rowlift_shared::{App, stored};
 use sqlx::types::Json;
@@ -139,6 +139,11 @@ fn limits_of_a_check(recipe: &Recipe) -> Option<String> {
         (recipe.target.before.is_some() || recipe.target.after_create.is_some(), "the target's own SQL"),
         (any(|table| table.relation.row_security), "row security"),
         (any(|table| table.has_exclusions), "exclusion constraints"),
+        (recipe.parts().any(checks_a_default), "checks on columns that the database fills in"),
+        (
+            recipe.lines.iter().any(|lines| lines.unique_across_documents().next().is_some()),
+            "unique indexes across the lines of different documents",
+        ),
         (
             any(|table| table.foreign_keys.iter().any(|key| !key.other.is_fully_visible())),
             "foreign keys to tables that this role cannot see whole",
@@ -146,10 +151,15 @@ fn limits_of_a_check(recipe: &Recipe) -> Option<String> {
     ];
     let untested: Vec<&str> = untested.into_iter().filter(|(applies, _)| *applies).map(|(_, what)| what).collect();
     let note = format!(
-        "a check cannot run {}, so the import may reject or change more rows",
+        "a check cannot run {}, so some rows may fare differently in the import",
         rowlift_shared::error::listed(&untested)
     );
     (recipe.options.is_check() && !untested.is_empty()).then_some(note)
+}
+
+fn checks_a_default(part: &Part) -> bool {
+    let fields = part.table.checks.iter().filter_map(|check| part.positions(&check.condition.columns));
+    fields.flatten().any(|n| part.fields[n].fill == Fill::Varying)
 }
 
 /// Puts the findings into the plan, and their rejects into the store.
@@ -187,8 +197,16 @@ pub async fn ready_table(tx: &mut Tx, recipe: &Recipe, highest_ids: &BTreeMap<St
     }
     for (sequence, highest) in highest_ids {
         let name = format!("{}::regclass", literal(sequence));
+        // A role that may not move the sequence can still import ids that the table has reached already.
+        let reached = recipe.parts().flat_map(|part| {
+            let columns = part.given().iter().map(|field| &field.column);
+            let ids = columns.filter(|column| column.sequence.as_ref() == Some(sequence) && column.kind().is_number());
+            ids.map(|id| format!("EXISTS (SELECT FROM {} WHERE {} >= {highest})", part.table.relation.sql, id.sql()))
+        });
+        let reached = reached.chain(["false".into()]).collect::<Vec<_>>().join(" OR ");
         let is_past = format!(
-            "SELECT FROM pg_sequence WHERE seqrelid = {name} AND (seqincrement < 0 OR CASE
+            "SELECT FROM pg_sequence WHERE seqrelid = {name} AND (seqincrement < 0
+                OR NOT has_sequence_privilege(seqrelid, 'UPDATE') AND ({reached}) OR CASE
                 WHEN has_sequence_privilege(seqrelid, 'USAGE, SELECT') THEN pg_sequence_last_value(seqrelid) >= {highest} END)"
         );
         if tx.script(&is_past).await?.is_empty() {

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::mpsc::Receiver;
 
 use anyhow::Result;
+use chrono_tz::Tz;
 use rowlift_rows::line;
 use rowlift_rows::problem::Problem;
 use rowlift_rows::sort::{Sorted, Sorter};
@@ -85,6 +86,7 @@ impl<'a> Resolver<'a> {
             (role == Role::Row || role == Role::ZeroLine && at < header)
                 && ![line::NULL, UNKNOWN].contains(&cells[row * width + at])
         };
+        let zone = self.planner.recipe.options.timezone.unwrap_or(Tz::UTC);
         let memory = MEMORY_BYTES / self.questions.len();
         for question in &mut self.questions {
             if question.answer_bytes > memory {
@@ -96,7 +98,7 @@ impl<'a> Resolver<'a> {
             let new =
                 Vec::from_iter(column.filter(|cell| !question.answers.contains_key(*cell)).collect::<HashSet<_>>());
             if !new.is_empty() {
-                let answers = self.planner.ask(async |tx| question.ask(tx, &new).await)?;
+                let answers = self.planner.ask(async |tx| question.ask(tx, &new, zone).await)?;
                 question.answer_bytes += new.iter().map(|cell| 2 * cell.len() + 100).sum::<usize>();
                 question.answers.extend(new.into_iter().map(str::to_owned).zip(answers));
             }
@@ -156,7 +158,7 @@ impl<'a> Resolver<'a> {
 }
 
 impl Question<'_> {
-    async fn ask(&self, tx: &mut Tx, cells: &[&str]) -> Result<Vec<Result<String, String>>> {
+    async fn ask(&self, tx: &mut Tx, cells: &[&str], zone: Tz) -> Result<Vec<Result<String, String>>> {
         let values: Vec<Cow<str>> = cells.iter().map(|cell| line::value(cell).unwrap_or_default()).collect();
         let values: Vec<&str> = values.iter().map(|value| &**value).collect();
         let as_cell = |value: String| line::cell(Some(&value)).into_owned();
@@ -164,7 +166,7 @@ impl Question<'_> {
             return Ok(self
                 .field
                 .column
-                .read_cells(tx, &values)
+                .read_cells(tx, &values, zone)
                 .await?
                 .into_iter()
                 .map(|read| read.map(as_cell))

@@ -1,4 +1,5 @@
-//! Rows that want the same value in a unique index other than the key. The earliest in the file gets it.
+//! Rows that want the same value in a unique index other than the key. The earliest in the file gets it,
+//! unless it loses another value.
 //!
 //! A value that a stored row holds is refused even if the file gives that row another: whether it was free in time
 //! would depend on which chunk ran first.
@@ -13,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 use super::key::Keys;
 use super::{Planner, SIDE_SORT_BYTES};
-use crate::unit::{Unit, is_known};
+use crate::unit::{Place, Unit, is_known};
 use crate::write::judge::Write;
 use crate::write::refusal::Constraint;
 
@@ -34,6 +35,7 @@ struct Contested<'a> {
 struct Claim {
     unit: u32,
     index: usize,
+    row: u64,
     line: u64,
     /// The unit's stored row has the value, and gives it up.
     is_held: bool,
@@ -60,8 +62,9 @@ impl<'a> Rivals<'a> {
         Rivals { planner, indexes, claims: Sorter::new(SIDE_SORT_BYTES) }
     }
 
-    pub fn are_possible(&self) -> bool {
-        !self.indexes.is_empty()
+    /// How many indexes rows can clash in.
+    pub fn indexes(&self) -> usize {
+        self.indexes.len()
     }
 
     /// `writes` are the units numbered from `first`.
@@ -71,9 +74,10 @@ impl<'a> Rivals<'a> {
             let last = fields.iter().copied().max().unwrap_or_default();
             let (mut claims, mut rows) = (Vec::new(), Vec::new());
             for (unit, write) in (first..).zip(writes).filter(|(_, write)| write.touches(fields)) {
-                let claim = Claim { unit, index: number, line: write.unit.place.line, is_held: false };
+                let Place { row, line } = write.unit.place;
+                let claim = Claim { unit, index: number, row, line, is_held: false };
                 if fields.iter().all(|&n| is_known(&write.after[n])) {
-                    claims.push((claim, write.unit.place.row));
+                    claims.push((claim, row));
                     rows.push(line::join(&write.after[..=last]));
                 }
                 if let Some(before) = &write.before {
@@ -86,7 +90,7 @@ impl<'a> Rivals<'a> {
             if !keys.asked.is_empty() && !rows.is_empty() {
                 asked = self.planner.ask(async |tx| keys.ask(tx, main, &rows).await)?;
             }
-            let (mut key, mut buffer) = (Vec::new(), [0; 32]);
+            let (mut key, mut buffer) = (Vec::new(), [0; 48]);
             for (n, ((claim, rank), row)) in claims.into_iter().zip(rows).enumerate() {
                 let asked = asked.get(n).map_or("", String::as_str);
                 let is_outside = index.condition.is_some() && line::cells(asked).last() == Some(line::NULL);
@@ -101,24 +105,64 @@ impl<'a> Rivals<'a> {
         Ok(())
     }
 
+    /// Walks the disputed claims in file order, as a row that loses one value must not take another.
     pub fn finish(self) -> Result<Losses<'a>> {
-        let (mut claims, mut winners) = (self.claims.finish()?, Sorter::new(SIDE_SORT_BYTES));
-        let (mut value, mut winner) = (Vec::new(), None);
-        while let Some((key, claim)) = claims.advance()? {
-            let (claimed, claim): (_, Claim) = (&key[..key.len() - size_of::<u64>()], postcard::from_bytes(claim)?);
-            match winner.filter(|_| claimed == value) {
-                Some(first @ Claim { unit, .. }) if unit != claim.unit && !claim.is_held => {
-                    winners.push(&claim.unit.to_be_bytes(), &[&postcard::to_stdvec(&first)?])?;
+        let (mut disputes, values) = disputes(self.claims.finish()?)?;
+        let (mut winners, mut of_row) = (Sorter::new(SIDE_SORT_BYTES), Vec::<Dispute>::new());
+        // By value, the line of the row that got it, or zero.
+        let mut takers = vec![0; values];
+        loop {
+            let next: Option<Dispute> =
+                disputes.advance()?.map(|(_, bytes)| postcard::from_bytes(bytes)).transpose()?;
+            if next.is_none_or(|next| of_row.first().is_some_and(|own| own.claim.unit != next.claim.unit)) {
+                let winner = |own: &Dispute| {
+                    own.holder.or((takers[own.value] > 0).then(|| Claim { line: takers[own.value], ..own.claim }))
+                };
+                let lost_to: Vec<Claim> = of_row.iter().filter_map(winner).collect();
+                for winner in &lost_to {
+                    winners.push(&of_row[0].claim.unit.to_be_bytes(), &[&postcard::to_stdvec(winner)?])?;
                 }
-                Some(_) => {}
-                None => {
-                    claimed.clone_into(&mut value);
-                    winner = Some(claim);
-                }
+                of_row.drain(..).filter(|_| lost_to.is_empty()).for_each(|own| takers[own.value] = own.claim.line);
+            }
+            match next {
+                Some(next) => of_row.push(next),
+                None => return Ok(Losses { indexes: self.indexes, winners: winners.finish()? }),
             }
         }
-        Ok(Losses { indexes: self.indexes, winners: winners.finish()? })
     }
+}
+
+/// A claim to a value that another unit claims or holds too.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Dispute {
+    claim: Claim,
+    /// The disputed values are numbered.
+    value: usize,
+    holder: Option<Claim>,
+}
+
+/// The disputes by row, and the number of values disputed.
+fn disputes(mut claims: Sorted) -> Result<(Sorted, usize)> {
+    let (mut disputes, mut values) = (Sorter::new(SIDE_SORT_BYTES), 0);
+    let (mut value, mut first, mut is_disputed) = (Vec::new(), None, false);
+    while let Some((key, claim)) = claims.advance()? {
+        let (claimed, claim): (_, Claim) = (&key[..key.len() - size_of::<u64>()], postcard::from_bytes(claim)?);
+        let Some(first): Option<Claim> = first.filter(|_| claimed == value) else {
+            claimed.clone_into(&mut value);
+            (first, is_disputed) = (Some(claim), false);
+            continue;
+        };
+        if first.unit == claim.unit {
+            continue;
+        }
+        let is_new = !std::mem::replace(&mut is_disputed, true);
+        values += usize::from(is_new);
+        for claim in is_new.then_some(first).into_iter().chain([claim]).filter(|claim| !claim.is_held) {
+            let dispute = Dispute { claim, value: values - 1, holder: first.is_held.then_some(first) };
+            disputes.push(&claim.row.to_be_bytes(), &[&postcard::to_stdvec(&dispute)?])?;
+        }
+    }
+    Ok((disputes.finish()?, values))
 }
 
 impl Losses<'_> {

@@ -33,7 +33,7 @@ impl<'a> Settler<'a> {
     /// None where rows cannot depend on each other.
     pub fn new(planner: &'a Planner) -> Option<Self> {
         let (rivals, family) = (Rivals::new(planner), Family::new(&planner.recipe));
-        let is_needed = rivals.are_possible() || family.is_possible();
+        let is_needed = rivals.indexes() > 0 || family.is_possible();
         is_needed.then(|| Settler {
             planner,
             rivals,
@@ -70,8 +70,10 @@ impl<'a> Settler<'a> {
             }
         }
         // A row that the database would refuse must not take a value from a later one.
-        let screen = Screen::of_single_rows(recipe);
-        if self.rivals.are_possible() && !screen.is_empty() && !writes.is_empty() {
+        let screen = Screen::before_writing(recipe);
+        // With one index, a value that a stored row holds is refused to all who claim it, and no other is at stake.
+        let screen = if self.rivals.indexes() == 1 { screen.without_unique_indexes() } else { screen };
+        if self.rivals.indexes() > 0 && !screen.is_empty() && !writes.is_empty() {
             let mut problems = self.planner.ask(async |tx| screen.test(tx, &writes).await)?.into_iter();
             writes.retain(|write| {
                 let problems = problems.next().filter(|problems| !problems.is_empty());
@@ -98,19 +100,20 @@ impl<'a> Settler<'a> {
         let recipe = &*self.planner.recipe;
         let (mut losses, tree) = (self.rivals.finish()?, self.family.finish(self.count)?);
         let (mut staged, mut by_depth) = (self.staged.finish()?, Sorter::new(SIDE_SORT_BYTES));
-        let (mut ledger, mut number) = (Ledger::default(), 0);
+        let (mut ledger, mut number, mut rejected) = (Ledger::default(), 0, Vec::new());
         while let Some((_, bytes)) = staged.advance()? {
             let mut unit: Unit = postcard::from_bytes(bytes)?;
             let mut problems = losses.of(number, recipe, &unit)?;
             let depth = tree.as_ref().map(|tree| tree.depth(number));
             if depth == Some(None) {
                 problems.push(Problem::of_row(
-                    "it refers to itself through other rows of the file, or to such a row: a cycle",
+                    "its references lead round in a cycle, so no row on the way can be written first",
                 ));
             }
             if !problems.is_empty() {
                 ledger.reject(&unit, problems);
                 findings.absorb(&mut ledger)?;
+                rejected.extend(tree.as_ref().map(|_| number));
             } else if let Some((tree, depth)) = tree.as_ref().zip(depth.flatten()) {
                 unit.kin = Some(tree.kin(number).into());
                 by_depth.push(&depth.to_be_bytes(), &[&postcard::to_stdvec(&unit)?])?;
@@ -122,7 +125,11 @@ impl<'a> Settler<'a> {
         }
         let mut ordered = by_depth.finish()?;
         while let Some((_, bytes)) = ordered.advance()? {
-            emit(&postcard::from_bytes(bytes)?)?;
+            let mut unit: Unit = postcard::from_bytes(bytes)?;
+            if let Some(kin) = &mut unit.kin {
+                kin.parents.retain(|parent| rejected.binary_search(&parent.number).is_err());
+            }
+            emit(&unit)?;
         }
         Ok(())
     }

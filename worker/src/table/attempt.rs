@@ -10,6 +10,10 @@ use rowlift_shared::sql::literal;
 
 use super::change::Missed;
 
+/// The classes of PostgreSQL's own error codes. Any other is one that an application's trigger made up.
+const POSTGRES_CLASSES: &str = "00 01 02 03 08 09 0A 0B 0F 0L 0P 0Z 10 20 21 22 23 24 25 26 27 28 2B 2D 2F 34 38 39 \
+    3B 3D 3F 40 42 44 53 54 55 57 58 72 F0 HV P0 XX";
+
 /// Some row is to blame for this error, not the chunk.
 pub fn blames_a_row(error: &Error) -> bool {
     let Some(refusal) = from_postgres(error) else { return error.is::<Missed>() };
@@ -18,9 +22,11 @@ pub fn blames_a_row(error: &Error) -> bool {
         "2200H" => false,
         // A value too large for an index.
         "54000" => true,
+        // One row's trigger changed another row of the same statement. Apart, both can be written.
+        "27000" => true,
         // Row security, as opposed to a missing grant.
         "42501" => refusal.routine() == Some("ExecWithCheckOptions"),
-        code => ["22", "23", "P0"].iter().any(|class| code.starts_with(class)),
+        code => ["22", "23", "P0"].contains(&&code[..2]) || !POSTGRES_CLASSES.split(' ').any(|own| own == &code[..2]),
     }
 }
 

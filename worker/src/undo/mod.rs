@@ -1,24 +1,33 @@
 //! The undo job. It takes an import's finished chunks back, last to first, each in one transaction.
+//!
+//! A chunk leaves a `record`, which `read_back` corrects where there are triggers. To `revert` it, its rows are
+//! found (`locate`), compared with it (`traces`), given a `step` each, and changed (`apply`).
 
+mod apply;
+mod locate;
+pub mod read_back;
 pub mod record;
 mod revert;
+mod rows;
+mod step;
 mod traces;
 
 use anyhow::{Context, Result};
-use rowlift_shared::catalog::Table;
+use rowlift_shared::catalog::{self, Table};
 use rowlift_shared::db::Tx;
 use rowlift_shared::error::Refusal;
 use rowlift_shared::imports::ending::{self, Ending};
 use rowlift_shared::imports::plan::Work;
 use rowlift_shared::imports::summary::{MOST_KEPT_ROWS, Phase, UndoFigures};
 use rowlift_shared::imports::{Import, control};
-use rowlift_shared::recipe::Recipe;
-use rowlift_shared::{App, stored};
+use rowlift_shared::recipe::{Part, Recipe};
+use rowlift_shared::{App, refuse, stored};
 use sqlx::types::Json;
 use uuid::Uuid;
 
 use self::record::Record;
-use self::revert::{Reverted, Tables, revert};
+use self::revert::{Reverted, revert};
+use self::rows::WholeRows;
 use crate::lease::Lease;
 use crate::run::{Claim, Run};
 
@@ -29,11 +38,27 @@ pub struct Undoing {
     pub chunks: Vec<i32>,
 }
 
+/// The import's tables as they are now.
+struct Tables {
+    main: WholeRows,
+    lines: Option<WholeRows>,
+    /// Columns of `main` that triggers changed for later imports, which have been undone.
+    stamped: Vec<String>,
+}
+
+async fn as_it_is_now(tx: &mut Tx, part: &Part) -> Result<WholeRows> {
+    let name = &part.table.relation.name;
+    if !catalog::exists(tx, name).await? {
+        refuse!("the table {name} has been dropped or renamed since the import");
+    }
+    Ok(WholeRows::of(Table::named(tx, name).await?))
+}
+
 impl Undoing {
     pub async fn load(tx: &mut Tx, import: &Import, recipe: &Recipe) -> Result<Undoing> {
-        let main = Table::named(tx, &recipe.main.table.relation.name).await?;
+        let main = as_it_is_now(tx, &recipe.main).await?;
         let lines = match &recipe.lines {
-            Some(lines) => Some(Table::named(tx, &lines.part.table.relation.name).await?),
+            Some(lines) => Some(as_it_is_now(tx, &lines.part).await?),
             None => None,
         };
         let query = "SELECT ARRAY(SELECT chunk FROM rowlift.finished_chunks WHERE import_id = $1 ORDER BY chunk DESC),
@@ -92,8 +117,8 @@ fn whole_refusal(figures: &UndoFigures) -> Option<String> {
     let first = figures.kept_rows.iter().min_by_key(|row| row.line)?;
     Some(format!(
         "an all-or-nothing import is undone whole or not at all, and {} of its rows would have to be kept \
-         (line {}, {}: {}); nothing was changed. `undo --check` lists them",
-        figures.kept, first.line, first.key, first.reason
+         (line {}: {}); nothing was changed. `undo --check` lists them",
+        figures.kept, first.line, first.reason
     ))
 }
 

@@ -1,18 +1,16 @@
 //! The undo record of a chunk. It names its own columns, so it needs nothing but the table to be read.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 use rowlift_rows::line;
 use rowlift_shared::catalog::{Column, ColumnDefault};
-use rowlift_shared::db::Tx;
 use rowlift_shared::recipe::{Part, Recipe};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::table::find::{ByIndex, Lock, printed};
 use crate::unit::VARYING;
 use crate::write::judge::{Cells, Write};
-use crate::write::lines;
-use crate::write::probe::index_values;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Record {
@@ -23,6 +21,8 @@ pub struct Record {
     pub line_columns: Vec<String>,
     pub lines_written: Vec<u16>,
     pub rows: Vec<Row>,
+    /// Other columns that triggers changed in the rows that it updated.
+    pub stamped: BTreeSet<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -67,8 +67,8 @@ pub struct Mark {
     pub made: Vec<(String, u64)>,
 }
 
-pub fn digest<'a>(cells: impl Iterator<Item = &'a str>) -> u64 {
-    cells.fold(0, |digest, cell| xxh3_64_with_seed(cell.as_bytes(), digest))
+pub fn digest(cells: impl IntoIterator<Item = impl AsRef<str>>) -> u64 {
+    cells.into_iter().fold(0, |digest, cell| xxh3_64_with_seed(cell.as_ref().as_bytes(), digest))
 }
 
 /// The cell is what the column holds when nobody fills it. A default that varies matches anything.
@@ -94,21 +94,13 @@ fn mark(written: &[u16], cells: &Cells) -> Mark {
     }
 }
 
-/// The mark of a row as it was read back, with the cells of `columns`.
-fn mark_as_stored(part: &Part, written: &[u16], columns: &[Column], stored: &str) -> Mark {
-    let cells: Vec<&str> = line::cells(stored).collect();
-    let position = |&n: &u16| columns.iter().position(|column| column.name == part.fields[n as usize].column.name);
-    let at: Vec<usize> = written.iter().filter_map(position).collect();
-    let others = (0..columns.len()).filter(|n| !at.contains(n) && !is_at_rest(&columns[*n], cells[*n]));
-    Mark {
-        digest: digest(at.iter().map(|&n| cells[n])),
-        left_out: Vec::new(),
-        made: others.map(|n| (columns[n].name.clone(), digest([cells[n]].into_iter()))).collect(),
-    }
+/// The fields whose cells make up a row's identity.
+pub fn identity_fields(recipe: &Recipe) -> Result<Vec<usize>> {
+    recipe.main.positions(&recipe.identity.columns).context("the rows' identity cannot be read")
 }
 
 /// Adds writes that have been stored.
-pub async fn add(record: &mut Record, tx: &mut Tx, recipe: &Recipe, writes: &[Write<'_>]) -> Result<()> {
+pub fn add(record: &mut Record, recipe: &Recipe, writes: &[Write<'_>]) -> Result<()> {
     let main = &recipe.main;
     if record.columns.is_empty() {
         let names = |part: &Part| part.fields.iter().map(|field| field.column.name.clone()).collect();
@@ -117,8 +109,7 @@ pub async fn add(record: &mut Record, tx: &mut Tx, recipe: &Recipe, writes: &[Wr
             (record.line_columns, record.lines_written) = (names(&lines.part), written(&lines.part));
         }
     }
-    let identity = main.positions(&recipe.identity.columns).context("the rows' identity cannot be read")?;
-    let first = record.rows.len();
+    let identity = identity_fields(recipe)?;
     for write in writes {
         let action = match &write.before {
             None => Action::Created(mark(&record.written, &write.after)),
@@ -143,51 +134,6 @@ pub async fn add(record: &mut Record, tx: &mut Tx, recipe: &Recipe, writes: &[Wr
                 .as_ref()
                 .map(|lines| lines.iter().map(|line| mark(&record.lines_written, line)).collect()),
         });
-    }
-    if recipe.has_side_effects() {
-        read_back(record, first, tx, recipe, writes).await?;
-    }
-    Ok(())
-}
-
-/// What a trigger made of the import's write counts as the import's.
-async fn read_back(
-    record: &mut Record,
-    first: usize,
-    tx: &mut Tx,
-    recipe: &Recipe,
-    writes: &[Write<'_>],
-) -> Result<()> {
-    let (main, rows) = (&recipe.main, &mut record.rows[first..]);
-    let columns = main.table.whole_row();
-    let given = index_values(main, &recipe.identity.columns, writes, |write, n| &write.after[n])?;
-    let (index, select) = (&recipe.identity, &printed(&columns));
-    for (n, stored) in
-        (ByIndex { table: &main.table, index, select, lock: Lock::None, given_inside: false }).find(tx, given).await?
-    {
-        match &mut rows[n].action {
-            Action::Created(mark) => *mark = mark_as_stored(main, &record.written, &columns, &stored),
-            Action::Updated { changes, .. } => {
-                for change in changes {
-                    let at = columns.iter().position(|column| column.name == record.columns[change.column as usize]);
-                    change.new = at.and_then(|at| line::cells(&stored).nth(at)).unwrap_or(line::NULL).into();
-                }
-            }
-        }
-    }
-    if let Some(of) =
-        recipe.lines.as_ref().filter(|of| of.part.table.has_triggers || recipe.target.after_create.is_some())
-    {
-        let columns = of.part.table.whole_row();
-        let at = |column: &str| main.position(column).unwrap_or_default();
-        let stored =
-            lines::of_headers(tx, of, &columns, writes, |write, column| &write.after[at(column)], Lock::None).await?;
-        for (marks, stored) in
-            rows.iter_mut().zip(stored).filter_map(|(row, stored)| Some((row.lines.as_mut()?, stored)))
-        {
-            *marks =
-                stored.iter().map(|line| mark_as_stored(&of.part, &record.lines_written, &columns, line)).collect();
-        }
     }
     Ok(())
 }

@@ -3,42 +3,44 @@
 use std::collections::{BTreeSet, HashMap};
 
 use anyhow::Result;
-use rowlift_shared::catalog::{Column, Table};
-use rowlift_shared::refuse;
+use rowlift_rows::line;
+use rowlift_shared::catalog::Column;
+use rowlift_shared::recipe::Part;
 
 use super::record::{Mark, digest, is_at_rest};
+use super::rows::WholeRows;
+use crate::write::same::with_scale_of;
 
 /// Compares whole rows of a table as it is now with the marks of one record.
 pub struct Traces<'a> {
     /// For each column that the record numbers, its place in a whole row.
     places: Vec<Option<usize>>,
-    written: &'a [u16],
-    /// The columns that the import did not write, as they were then if they were there.
-    others: Vec<(usize, &'a Column)>,
+    /// By its number in the record: its place, and the column as it was if its type has changed since.
+    written: Vec<(u16, usize, Option<&'a Column>)>,
+    /// The columns that the import did not write: as they were then, if they were there, and as they are now.
+    others: Vec<(usize, Option<&'a Column>, &'a Column)>,
 }
 
 impl<'a> Traces<'a> {
     /// `names` and `written` are the record's. `ignored` are columns in which a difference is no edit.
     pub fn new(
-        then: &'a Table,
-        now: &'a [Column],
+        then: &'a Part,
+        now: &'a WholeRows,
         names: &[String],
-        written: &'a [u16],
+        written: &[u16],
         ignored: &[String],
     ) -> Result<Traces<'a>> {
-        let places: Vec<_> = names.iter().map(|name| now.iter().position(|column| column.name == *name)).collect();
-        if let Some(&lost) = written.iter().find(|&&n| places[n as usize].is_none()) {
-            refuse!(
-                "{} was altered: the column {} that the import wrote is gone",
-                then.relation.name,
-                names[lost as usize]
-            );
-        }
-        let is_written = |place: usize| written.iter().any(|&n| places[n as usize] == Some(place));
-        let others =
-            now.iter().enumerate().filter(|(place, column)| !is_written(*place) && !ignored.contains(&column.name));
-        let others = others.map(|(place, column)| (place, then.column(&column.name).unwrap_or(column))).collect();
-        Ok(Traces { places, written, others })
+        let at = now.places(&Vec::from_iter(written.iter().map(|&n| names[n as usize].clone())))?;
+        let retyped = |now: &Column| then.table.column(&now.name).filter(|then| then.sql_type != now.sql_type);
+        let is_stamp = |name: &str| then.position(name).is_some_and(|n| then.fields[n].stamps_changes);
+        let others = now.columns.iter().enumerate().filter(|(place, column)| {
+            !at.contains(place) && !ignored.contains(&column.name) && !is_stamp(&column.name)
+        });
+        Ok(Traces {
+            places: names.iter().map(|name| now.place(name)).collect(),
+            others: others.map(|(place, column)| (place, then.table.column(&column.name), column)).collect(),
+            written: written.iter().zip(&at).map(|(&n, &place)| (n, place, retyped(&now.columns[place]))).collect(),
+        })
     }
 
     pub fn place_of(&self, column: u16) -> Option<usize> {
@@ -46,14 +48,18 @@ impl<'a> Traces<'a> {
     }
 
     fn digest(&self, left_out: &[u16], row: &[&str]) -> u64 {
-        let written = self.written.iter().filter(|n| !left_out.contains(n));
-        digest(written.filter_map(|&n| self.place_of(n)).map(|place| row[place]))
+        let written = self.written.iter().filter(|(n, ..)| !left_out.contains(n));
+        digest(written.map(|&(_, place, then)| then.map_or(row[place].into(), |then| with_scale_of(then, row[place]))))
     }
 
     fn others_match(&self, mark: &Mark, row: &[&str]) -> bool {
-        self.others.iter().all(|&(place, column)| match mark.made.iter().find(|(name, _)| *name == column.name) {
-            Some((_, made)) => *made == digest([row[place]].into_iter()),
-            None => is_at_rest(column, row[place]),
+        self.others.iter().all(|&(place, then, now)| {
+            let cell = row[place];
+            match (mark.made.iter().find(|(name, _)| *name == now.name), then) {
+                (Some((_, made)), _) => *made == digest([cell]),
+                (None, Some(then)) => is_at_rest(then, &with_scale_of(then, cell)),
+                (None, None) => is_at_rest(now, cell) || line::value(cell).as_deref() == now.in_older_rows.as_deref(),
+            }
         })
     }
 

@@ -1,6 +1,7 @@
 //! Decides what becomes of a unit, given what the table holds under its key. No I/O.
 
 use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
 
 use rowlift_rows::line::{self, NULL};
 use rowlift_rows::problem::Problem;
@@ -9,7 +10,7 @@ use rowlift_shared::recipe::{Field, Fill, Part, Recipe};
 use uuid::Uuid;
 
 use super::refusal::about;
-use super::same::same_value;
+use super::same::{plain, same_value};
 use crate::unit::{Place, Stored, UNKNOWN, Unit, VARYING, is_known};
 
 /// A cell for each field of a part.
@@ -72,7 +73,7 @@ pub fn judge<'a>(recipe: &'a Recipe, unit: &'a Unit<'a>) -> Verdict<'a> {
     }
     let differs = !write.edited.is_empty() || write.lines.is_some();
     match write.before {
-        Some(_) if is_insert && differs && recipe.lines.is_some() => {
+        Some(_) if is_insert && (differs || !problems.is_empty()) && recipe.lines.is_some() => {
             Verdict::Rejected(vec![about_key(recipe, unit, "already there with other contents")])
         }
         Some(_) if is_insert => Verdict::Skipped { differs: differs || !problems.is_empty() },
@@ -125,12 +126,11 @@ fn merge<'a>(recipe: &Recipe, unit: &'a Unit<'a>, stored: &'a str, problems: &mu
         if keeps || field.is_key || field.hash.is_some() || same_value(&field.column, cell, before[n]) {
             continue;
         }
-        if cell == NULL && field.column.not_null && !recipe.main.table.has_before_triggers {
+        if cell == NULL && field.column.not_null && !recipe.main.table.triggers_before_update {
             problems.push(Problem::of_column(&field.name, "required"));
         } else if field.frozen && is_known(cell) {
-            let value = line::value(cell).unwrap_or_default();
             let message = "not what the stored row with this key has, and an import does not change it";
-            problems.push(Problem::of_cell(&field.name, &value, message));
+            problems.push(about(&recipe.main, &[n], &Vec::from_iter(line::cells(&unit.cells)), message));
         } else {
             after[n] = cell.into();
             edited.push(n);
@@ -155,18 +155,27 @@ fn same_lines(part: &Part, new: &[Cells], stored: &[String]) -> bool {
     if new.len() != stored.len() {
         return false;
     }
-    // What the database or rowlift fills in differs each time.
-    let is_filled_in = |n: usize| {
-        new.iter()
-            .any(|line| line[n] == VARYING || matches!(&part.fields[n].fill, Fill::Supplied(cell) if *cell == line[n]))
-    };
-    let compared: Vec<usize> = (0..part.given).filter(|&n| !is_filled_in(n)).collect();
-    let plain = |cells: &[&str]| -> Vec<String> {
-        compared.iter().map(|&n| super::same::plain(&part.fields[n].column, cells[n]).into_owned()).collect()
-    };
-    let mut new: Vec<_> = new.iter().map(|line| plain(&line.iter().map(|cell| &**cell).collect::<Vec<_>>())).collect();
-    let mut stored: Vec<_> = stored.iter().map(|line| plain(&line::cells(line).collect::<Vec<_>>())).collect();
-    new.sort_unstable();
-    stored.sort_unstable();
-    new == stored
+    // What the database or rowlift fills in differs each time, so lines are matched by their other cells: first
+    // those that leave the fewest open.
+    let mut by_compared: BTreeMap<(usize, Vec<usize>), Vec<&Cells>> = BTreeMap::new();
+    for line in new {
+        let is_open =
+            |n: usize| line[n] == VARYING || matches!(&part.fields[n].fill, Fill::Supplied(cell) if *cell == line[n]);
+        let compared: Vec<usize> = (0..part.given).filter(|&n| !is_open(n)).collect();
+        by_compared.entry((part.given - compared.len(), compared)).or_default().push(line);
+    }
+    let mut unmatched: Vec<Vec<&str>> = stored.iter().map(|line| line::cells(line).collect()).collect();
+    for ((_, compared), lines) in by_compared {
+        let mut wanted: HashMap<String, usize> = HashMap::new();
+        lines.into_iter().for_each(|line| *wanted.entry(plain_line(part, &compared, line)).or_default() += 1);
+        unmatched.retain(|line| {
+            let left = wanted.get_mut(&plain_line(part, &compared, line)).filter(|left| **left > 0);
+            left.map(|left| *left -= 1).is_none()
+        });
+    }
+    unmatched.is_empty()
+}
+
+fn plain_line(part: &Part, fields: &[usize], cells: &[impl AsRef<str>]) -> String {
+    line::join(fields.iter().map(|&n| plain(&part.fields[n].column, cells[n].as_ref())))
 }

@@ -23,6 +23,7 @@ use self::judge::{Verdict, Write, judge};
 use self::ledger::Ledger;
 use self::screen::Screen;
 use crate::table::attempt::Halving;
+use crate::undo::read_back::ReadBack;
 use crate::undo::record;
 use crate::unit::{PENDING, Stored, UNKNOWN, Unit};
 
@@ -43,6 +44,7 @@ pub struct Writer<'a> {
     pub screens_first: bool,
     /// In a check, the numbers of rejected units, which others cannot refer to.
     rejected_kin: HashSet<u32>,
+    read_back: Option<ReadBack<'a>>,
     pub ledger: Ledger,
 }
 
@@ -56,6 +58,7 @@ impl<'a> Writer<'a> {
             in_order: crate::plan::goes_in_order(recipe),
             screens_first: has_sequence && !table_was_empty || recipe.target.has_secrets(),
             rejected_kin: HashSet::new(),
+            read_back: ReadBack::new(recipe),
             ledger: Ledger::default(),
         }
     }
@@ -72,6 +75,9 @@ impl<'a> Writer<'a> {
                 self.write(tx, units).await?;
             }
             units = rest;
+        }
+        if let Some(read_back) = &mut self.read_back {
+            read_back.after(tx, &mut self.ledger.undo).await?;
         }
         Ok(())
     }
@@ -95,7 +101,9 @@ impl<'a> Writer<'a> {
             for ((n, name), found) in numbers.into_iter().zip(&names).zip(found) {
                 let cell = match &found {
                     // A check has not written the row that is meant.
-                    Found::None if is_check && !units[n].parents().is_empty() => UNKNOWN.into(),
+                    Found::None if is_check && units[n].parents().iter().any(|parent| parent.field == at) => {
+                        UNKNOWN.into()
+                    }
                     Found::One(key) => line::cell(Some(key)),
                     _ => {
                         problems[n].push(Problem::of_cell(&field.name, name, lookup.complaint(&found)));
@@ -136,8 +144,14 @@ impl<'a> Writer<'a> {
         let problems = self.screen.test(tx, &writes).await?;
         let mut passed = Vec::new();
         for (write, mut problems) in writes.into_iter().zip(problems) {
-            if write.unit.parents().iter().any(|parent| self.rejected_kin.contains(parent)) {
-                problems.push(Problem::of_row("it refers to a row of this file that is rejected"));
+            for parents in write.unit.parents().chunk_by(|a, b| a.field == b.field) {
+                let field = &self.recipe.main.fields[parents[0].field];
+                let left = parents.iter().filter(|parent| !self.rejected_kin.contains(&parent.number)).count();
+                problems.extend(match (left, &field.lookup) {
+                    (0, _) => Some(Problem::of_column(&field.name, "a reference to a rejected row of this file")),
+                    (2.., Some(lookup)) => Some(Problem::of_column(&field.name, lookup.complaint(&Found::Several))),
+                    _ => None,
+                });
             }
             if problems.is_empty() { passed.push(write) } else { self.reject(write.unit, problems) }
         }
@@ -179,10 +193,13 @@ impl<'a> Writer<'a> {
         if is_screened {
             self.drop_screened(tx, &mut numbers, &mut writes).await?;
         }
+        if let Some(read_back) = &mut self.read_back {
+            read_back.before(tx, &writes).await?;
+        }
         let (mut halving, mut failed) = (Halving::of(writes.len()), Vec::new());
         while let Some(stretch) = halving.take() {
             let Err(error) = store::store(tx, recipe, &mut writes[stretch.clone()], self.in_order).await? else {
-                record::add(&mut self.ledger.undo, tx, recipe, &writes[stretch.clone()]).await?;
+                record::add(&mut self.ledger.undo, recipe, &writes[stretch.clone()])?;
                 self.ledger.outbox.add(tx, recipe, &writes[stretch.clone()]).await?;
                 self.ledger.written(recipe, &writes[stretch]);
                 continue;
@@ -256,7 +273,7 @@ fn independent(units: &[Unit]) -> usize {
     for (n, unit) in units.iter().enumerate() {
         let Some(kin) = &unit.kin else { continue };
         let awaited = if line::cells(&unit.cells).any(|cell| cell.starts_with(PENDING)) { &seen } else { &updated };
-        if kin.parents.iter().any(|parent| awaited.contains(parent)) {
+        if kin.parents.iter().any(|parent| awaited.contains(&parent.number)) {
             return n;
         }
         seen.insert(kin.number);

@@ -18,6 +18,8 @@ pub enum Constraint<'a> {
     Partitioning,
     ForeignKey(&'a Reference),
     Unique(&'a Index),
+    /// An index of lines that has their link to the header among its columns.
+    UniqueInDocument(&'a Index),
 }
 
 impl Constraint<'_> {
@@ -26,7 +28,7 @@ impl Constraint<'_> {
             Constraint::Check(check) => check.condition.columns.clone(),
             Constraint::Partitioning => part.table.partitioning.iter().flat_map(|by| by.columns.clone()).collect(),
             Constraint::ForeignKey(key) => key.columns.clone(),
-            Constraint::Unique(index) => index.all_columns(),
+            Constraint::Unique(index) | Constraint::UniqueInDocument(index) => index.all_columns(),
         }
     }
 
@@ -43,6 +45,7 @@ impl Constraint<'_> {
                 (self.columns(part), format!("not in {}.{}", key.other.name, key.other_columns.join(", ")))
             }
             Constraint::Unique(index) => (index.columns.clone(), "already used by another row".into()),
+            Constraint::UniqueInDocument(index) => (index.columns.clone(), "in its document twice".into()),
         };
         about_columns(part, &columns, cells, &message)
     }
@@ -63,14 +66,18 @@ pub fn about(part: &Part, fields: &[usize], cells: &[impl AsRef<str>], message: 
         return Problem::of_row(format!("the row is {message}"));
     }
     let names = given.iter().map(|&n| part.fields[n].name.as_str()).collect::<Vec<_>>().join(", ");
+    // Of a cell that was looked up, only the key that it led to is left.
     let value = |&n: &usize| {
-        let cell = cells.get(n)?.as_ref();
-        (is_known(cell) && part.fields[n].hash.is_none()).then(|| line::value(cell).unwrap_or_default())
+        let (field, cell) = (&part.fields[n], cells.get(n)?.as_ref());
+        (is_known(cell) && field.hash.is_none() && field.lookup.is_none())
+            .then(|| line::value(cell).unwrap_or_default())
     };
-    match given.iter().map(value).collect::<Option<Vec<_>>>() {
-        Some(values) => Problem::of_cell(&names, &values.join(", "), message),
-        None => Problem::of_column(&names, message),
+    let values: Vec<_> = given.iter().map(value).collect();
+    if values.iter().all(Option::is_none) {
+        return Problem::of_column(&names, message);
     }
+    let values: Vec<_> = values.iter().map(|value| value.as_deref().unwrap_or("…")).collect();
+    Problem::of_cell(&names, &values.join(", "), message)
 }
 
 /// Why `write`, tried alone, failed with `error`.
@@ -121,6 +128,7 @@ pub fn explain(recipe: &Recipe, write: &Write, error: &Error) -> Problem {
         }
     }
     match refusal.code() {
+        "54000" => Problem::of_row("the row is too large for the table or for one of its indexes"),
         "42501" => Problem::of_row("row security does not allow this row"),
         "23P01" => Problem::of_row(format!("the row overlaps another one, which the rule {name} forbids")),
         _ => Problem::of_row(format!("refused by the database: {}", refusal.message())),

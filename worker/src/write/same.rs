@@ -6,7 +6,9 @@
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
+use bigdecimal::BigDecimal;
 use regex::{Captures, Regex};
+use rowlift_rows::kind::Kind;
 use rowlift_shared::catalog::Column;
 
 /// A string of JSON as a cell escapes it, or a number with decimals.
@@ -27,6 +29,17 @@ pub fn plain<'a>(column: &Column, cell: &'a str) -> Cow<'a, str> {
         }),
         _ => cell.into(),
     }
+}
+
+/// A number as `column` would print it, if it has more or fewer zeros than that. Any other cell as it is.
+pub fn with_scale_of<'a>(column: &Column, cell: &'a str) -> Cow<'a, str> {
+    let scale = match column.kind() {
+        Kind::Integer { .. } => 0,
+        Kind::Decimal { scale: Some(scale), .. } => scale,
+        _ => return cell.into(),
+    };
+    let rescaled = |number: BigDecimal| Some(number.with_scale(scale.into())).filter(|scaled| *scaled == number);
+    cell.parse().ok().and_then(rescaled).map_or(cell.into(), |number| number.to_plain_string().into())
 }
 
 fn without_zeros(decimal: &str) -> &str {

@@ -1,13 +1,15 @@
 //! Tests rows against checks, foreign keys and unique indexes without writing them. One query finds all bad rows of
 //! a chunk, where halving would take several for each; and it is all that a check can do.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 use rowlift_rows::line;
 use rowlift_rows::problem::Problem;
 use rowlift_shared::catalog::{Column, Index, Reference};
 use rowlift_shared::db::Tx;
 use rowlift_shared::recipe::{Part, Recipe};
-use rowlift_shared::sql::{all, ident};
+use rowlift_shared::sql::{all, commas, ident};
 use sqlx::Row as _;
 
 use super::judge::{Cells, Write};
@@ -39,14 +41,21 @@ impl<'a> Screen<'a> {
         Screen { recipe, main: testable(recipe, &recipe.main, None), lines: lines.unwrap_or_default() }
     }
 
-    /// Only what holds or fails whatever the file's other rows do.
-    pub fn of_single_rows(recipe: &'a Recipe) -> Screen<'a> {
+    /// For the plan: leaves out what may come to hold through the file's other rows or the target's `before`.
+    pub fn before_writing(recipe: &'a Recipe) -> Screen<'a> {
         let mut screen = Screen::new(recipe);
-        screen.main.retain(|(constraint, _)| match constraint {
-            Constraint::ForeignKey(key) => key.other.sql != recipe.main.table.relation.sql,
-            other => !matches!(other, Constraint::Unique(_)),
-        });
+        let may_change = |key: &Reference| {
+            recipe.target.before.is_some() || recipe.parts().any(|part| part.table.relation.sql == key.other.sql)
+        };
+        for constraints in [&mut screen.main, &mut screen.lines] {
+            constraints.retain(|(constraint, _)| !matches!(constraint, Constraint::ForeignKey(key) if may_change(key)));
+        }
         screen
+    }
+
+    pub fn without_unique_indexes(mut self) -> Screen<'a> {
+        self.main.retain(|(constraint, _)| !matches!(constraint, Constraint::Unique(_)));
+        self
     }
 
     pub fn is_empty(&self) -> bool {
@@ -77,13 +86,13 @@ impl<'a> Screen<'a> {
         let numbered = || writes.iter().enumerate();
         let headers: Vec<Row> =
             numbered().map(|(n, write)| Row { write: n, line: None, cells: &write.after }).collect();
-        let mut found = test_part(tx, &self.recipe.main, &self.main, writes, &headers).await?;
+        let mut found = test_part(tx, self.recipe, &self.recipe.main, &self.main, writes, &headers).await?;
         if let Some(lines) = &self.recipe.lines {
             let mut rows = Vec::new();
             for (write, Write { lines, .. }) in numbered() {
                 rows.extend(lines.iter().flatten().enumerate().map(|(n, cells)| Row { write, line: Some(n), cells }));
             }
-            found.extend(test_part(tx, &lines.part, &self.lines, writes, &rows).await?);
+            found.extend(test_part(tx, self.recipe, &lines.part, &self.lines, writes, &rows).await?);
             let referred = super::lines::referred_to(tx, lines, writes).await?;
             found.extend(referred.into_iter().map(|(n, reason)| (n, Problem::of_row(reason.to_string()))));
         }
@@ -96,28 +105,40 @@ impl<'a> Screen<'a> {
 fn testable<'a>(recipe: &Recipe, part: &'a Part, link: Option<&Reference>) -> Vec<(Constraint<'a>, Vec<usize>)> {
     let table = &part.table;
     let is_check = recipe.options.is_check();
-    if !is_check && (table.has_before_triggers || table.has_rules) {
+    let is_always_mended = table.triggers_before_insert && (link.is_some() || table.triggers_before_update);
+    if !is_check && (is_always_mended || table.has_rules) {
         return Vec::new();
     }
     let keys = table.foreign_keys.iter().filter(|key| {
         key.other.is_fully_visible()
-            && (is_check || !recipe.has_side_effects())
+            && (is_check || !(key.deferrable && recipe.has_side_effects()))
             && link.is_none_or(|link| link.name != key.name)
     });
-    // A document's own stored lines would be in the way of its new ones.
-    let is_key = |index: &Index| recipe.matching_key().is_some_and(|key| key.names == index.names);
-    let unique = table.indexes.iter().filter(|index| link.is_none() && !is_key(index));
+    // The target's `before` may add partitions.
+    let partitioning = table.partitioning.as_ref().filter(|_| is_check || recipe.target.before.is_none());
+    let unique = table.indexes.iter().filter_map(|index| match link {
+        None => recipe.matching_key().is_none_or(|key| key.names != index.names).then_some(Constraint::Unique(index)),
+        Some(link) => link.is_within(index).then_some(Constraint::UniqueInDocument(index)),
+    });
+    let fields_of = |constraint: Constraint| {
+        let mut columns = constraint.columns(part);
+        // A new header has no id yet, and all of its lines will have the same.
+        let is_link = |column: &String| link.is_some_and(|link| link.columns.contains(column));
+        columns.retain(|column| !(matches!(constraint, Constraint::UniqueInDocument(_)) && is_link(column)));
+        part.positions(&columns)
+    };
     (table.checks.iter().map(Constraint::Check))
-        .chain(table.partitioning.as_ref().map(|_| Constraint::Partitioning))
+        .chain(partitioning.map(|_| Constraint::Partitioning))
         .chain(keys.map(Constraint::ForeignKey))
-        .chain(unique.map(Constraint::Unique))
-        .filter_map(|constraint| Some((constraint, part.positions(&constraint.columns(part))?)))
+        .chain(unique)
+        .filter_map(|constraint| Some((constraint, fields_of(constraint)?)))
         .filter(|(_, fields)| fields.iter().any(|&n| n < part.given))
         .collect()
 }
 
 async fn test_part(
     tx: &mut Tx,
+    recipe: &Recipe,
     part: &Part,
     constraints: &[(Constraint<'_>, Vec<usize>)],
     writes: &[Write<'_>],
@@ -127,10 +148,17 @@ async fn test_part(
         let write = &writes[row.write];
         // The row that it refers to may be yet to be written.
         let is_to_parent = matches!(constraint, Constraint::ForeignKey(key) if key.other.sql == part.table.relation.sql)
-            && !write.unit.parents().is_empty();
-        (row.line.is_some() || write.touches(fields))
-            && fields.iter().all(|&n| is_known(&row.cells[n]))
+            && write.unit.parents().iter().any(|parent| fields.contains(&parent.field));
+        let is_new = row.line.is_some() || write.before.is_none();
+        let may_be_mended = if is_new { part.table.triggers_before_insert } else { part.table.triggers_before_update };
+        // Before a document is written, its lines lack their link.
+        let lacks_link = |&n: &usize| {
+            row.line.is_some() && recipe.lines.iter().any(|of| of.link.columns.contains(&part.fields[n].column.name))
+        };
+        (is_new || write.touches(fields))
+            && fields.iter().all(|n| is_known(&row.cells[*n]) && !lacks_link(n))
             && !is_to_parent
+            && (recipe.options.is_check() || !may_be_mended)
     };
     let (mut broken, mut selects, mut fields) = (Vec::new(), Vec::new(), Vec::<usize>::new());
     for (number, tested) in
@@ -150,6 +178,11 @@ async fn test_part(
             Constraint::Unique(index) => {
                 broken
                     .extend(held_by_others(tx, part, index, writes, rows).await?.into_iter().map(|row| (row, number)));
+                continue;
+            }
+            Constraint::UniqueInDocument(index) => {
+                let repeated = repeated_in_document(tx, part, index, &tested.1, rows).await?;
+                broken.extend(repeated.into_iter().map(|row| (row, number)));
                 continue;
             }
         };
@@ -199,4 +232,32 @@ async fn held_by_others(
         .filter(|(n, holder)| !is_own(&rows[*n], holder))
         .map(|(n, _)| n)
         .collect())
+}
+
+/// The lines that an earlier line of their document equals in `index`. `fields` are its columns without the link.
+async fn repeated_in_document(
+    tx: &mut Tx,
+    part: &Part,
+    index: &Index,
+    fields: &[usize],
+    rows: &[Row<'_>],
+) -> Result<Vec<usize>> {
+    let columns: Vec<&Column> = fields.iter().map(|&n| &part.fields[n].column).collect();
+    let is_link = |name: &String| part.position(name).is_some_and(|n| !fields.contains(&n));
+    let parts = index.parts.iter().filter(|own| !own.column.as_ref().is_some_and(is_link));
+    let parts: Vec<String> = parts.map(|own| own.collated()).collect();
+    let filled = parts.iter().filter(|_| !index.nulls_equal).map(|own| format!("{own} IS NOT NULL"));
+    let given = Values::of(&columns, rows, |row, n| &row.cells[fields[n]])?;
+    let sql = format!(
+        "SELECT {N}, dense_rank() OVER (ORDER BY {}) FROM {} given WHERE {} ORDER BY 1",
+        commas(parts.iter().map(String::as_str).chain(["0::integer"])),
+        given.sql_with_computed(&part.table),
+        all(filled.chain(index.condition.iter().map(|condition| condition.sql.clone()))),
+    );
+    let (mut seen, mut repeated) = (HashSet::new(), Vec::new());
+    for ranked in given.fetch(tx, sql).await? {
+        let (row, value) = (number(&ranked)?, ranked.try_get::<i64, _>(1)?);
+        repeated.extend((!seen.insert((rows[row].write, value))).then_some(row));
+    }
+    Ok(repeated)
 }
