@@ -49,6 +49,7 @@ pub fn value(cell: &str) -> Option<Cow<'_, str>> {
     Some(plain.into())
 }
 
+#[inline]
 pub fn push(line: &mut String, cell: &str) {
     line.push_str(cell);
     line.push('\t');
@@ -60,9 +61,29 @@ pub fn join<C: AsRef<str>>(cells: impl IntoIterator<Item = C>) -> String {
     line
 }
 
+#[inline]
 pub fn cells(line: &str) -> impl Iterator<Item = &str> {
-    let mut start = 0;
-    memchr::memchr_iter(b'\t', line.as_bytes()).map(move |end| &line[std::mem::replace(&mut start, end + 1)..end])
+    let mut rest = line;
+    std::iter::from_fn(move || {
+        let (cell, after) = rest.split_at(first_tab(rest.as_bytes())?);
+        rest = &after[1..];
+        Some(cell)
+    })
+}
+
+/// Eight bytes at a time. Cells are so short that calling `memchr` would cost more than the search.
+#[inline]
+fn first_tab(bytes: &[u8]) -> Option<usize> {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let (words, tail) = bytes.as_chunks::<8>();
+    for (number, word) in words.iter().enumerate() {
+        let word = u64::from_le_bytes(*word) ^ (ONES * u64::from(b'\t'));
+        let zeros = word.wrapping_sub(ONES) & !word & (ONES << 7);
+        if zeros != 0 {
+            return Some(number * 8 + zeros.trailing_zeros() as usize / 8);
+        }
+    }
+    tail.iter().position(|&byte| byte == b'\t').map(|at| words.len() * 8 + at)
 }
 
 /// The line's first `count` cells, and the rest.

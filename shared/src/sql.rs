@@ -1,4 +1,6 @@
-//! The only two ways in which a name or a value becomes part of a statement's text.
+//! The only ways in which a name or a value becomes part of a statement's text.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
 
 pub fn ident(name: &str) -> String {
     format!("\"{}\"", name.replace('"', "\"\""))
@@ -7,6 +9,10 @@ pub fn ident(name: &str) -> String {
 /// The `E` form means the same whatever `standard_conforming_strings` says.
 pub fn literal(text: &str) -> String {
     format!("E'{}'", text.replace('\\', "\\\\").replace('\'', "''"))
+}
+
+pub fn bytes_literal(bytes: &[u8]) -> String {
+    format!("decode('{}', 'base64')", BASE64_STANDARD.encode(bytes))
 }
 
 pub fn commas<S: AsRef<str>>(parts: impl IntoIterator<Item = S>) -> String {

@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 use rowlift_shared::db::Tx;
+use rowlift_shared::imports::figures::Counts;
 use rowlift_shared::imports::plan::ChunkRange;
+use rowlift_shared::sql::{bytes_literal, literal};
 use rowlift_shared::store::StoreError;
 use rowlift_shared::{App, stored};
 use sqlx::Row;
-use sqlx::types::Json;
 use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -77,16 +78,18 @@ pub fn least_time(max_rate: Option<std::num::NonZeroU32>, chunk: &ChunkRange) ->
 
 /// Adds the chunk to `rowlift.finished_chunks`, and its notifications to the outbox.
 pub async fn record(tx: &mut Tx, id: Uuid, number: u32, ledger: &Ledger) -> Result<()> {
-    let insert = "INSERT INTO rowlift.finished_chunks
-            (import_id, chunk, created, updated, unchanged, skipped, rejected, details, rejects, undo)
-        VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
-    let rows = ledger.figures.rows;
-    let mut insert = sqlx::query(insert).bind(id).bind(number as i32);
-    for count in [rows.created, rows.updated, rows.unchanged, rows.skipped, rows.rejected] {
-        insert = insert.bind(count as i32);
-    }
+    ledger.outbox.save(tx, id).await?;
+    let Counts { created, updated, unchanged, skipped, rejected } = ledger.figures.rows;
     let rejects = (!ledger.rejects.is_empty()).then(|| stored::encode(&ledger.rejects)).transpose()?;
     let undo = (!ledger.undo.rows.is_empty()).then(|| stored::encode(&ledger.undo)).transpose()?;
-    insert.bind(Json(&ledger.figures)).bind(rejects).bind(undo).execute(tx.ready().await?).await?;
-    ledger.outbox.save(tx, id).await
+    // Without parameters it can go with the commit, which saves two of a chunk's seven round trips.
+    tx.later(&format!(
+        "INSERT INTO rowlift.finished_chunks
+            (import_id, chunk, created, updated, unchanged, skipped, rejected, details, rejects, undo)
+         VALUES ('{id}', {number}, {created}, {updated}, {unchanged}, {skipped}, {rejected}, {}, {}, {})",
+        literal(&serde_json::to_string(&ledger.figures)?),
+        rejects.as_deref().map_or("NULL".into(), bytes_literal),
+        undo.as_deref().map_or("NULL".into(), bytes_literal),
+    ));
+    Ok(())
 }

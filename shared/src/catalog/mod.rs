@@ -22,6 +22,7 @@ pub struct Table {
     pub triggers_before_insert: bool,
     pub triggers_before_update: bool,
     pub has_exclusions: bool,
+    pub has_deferrables: bool,
     pub columns: Vec<Column>,
     /// The unique ones, the primary key first.
     pub indexes: Vec<Index>,

@@ -56,6 +56,7 @@ SELECT json_build_object(
     -- The bits of tgtype: 2 BEFORE, 4 INSERT, 16 UPDATE.
     'triggers_before_insert', EXISTS (SELECT FROM triggers WHERE tgtype & 6 = 6),
     'triggers_before_update', EXISTS (SELECT FROM triggers WHERE tgtype & 18 = 18),
+    'has_deferrables', EXISTS (SELECT FROM pg_trigger WHERE tgrelid IN (TABLE family) AND tgdeferrable),
     'has_exclusions', EXISTS (SELECT FROM pg_constraint WHERE conrelid IN (TABLE family) AND contype = 'x'),
     'columns', ARRAY(
         SELECT json_build_object(

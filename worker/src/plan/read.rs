@@ -7,6 +7,7 @@ use std::sync::mpsc;
 use anyhow::{Result, anyhow};
 use chrono::NaiveDate;
 use rowlift_rows::convert::{Column, Converter, Reading, Settled};
+use rowlift_rows::kind::Kind;
 use rowlift_rows::line;
 use rowlift_rows::problem::Problem;
 use rowlift_rows::sort::Sorted;
@@ -208,6 +209,13 @@ impl<'a> RowConverter<'a> {
                 // A header's cell may be on another row of its document.
                 Ok(None) if field.always_required && !(is_document && n < self.recipe.main.given) => {
                     Problem::of_column(&field.name, "required")
+                }
+                // Only text can hold what a line must escape.
+                Ok(Some(value))
+                    if field.kind.is_number() || matches!(field.kind, Kind::Boolean | Kind::Date | Kind::Uuid) =>
+                {
+                    line::push(&mut batch.text, value);
+                    continue;
                 }
                 Ok(value) => {
                     line::push(&mut batch.text, &line::cell(value));

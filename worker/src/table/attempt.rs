@@ -39,30 +39,41 @@ pub fn begin_reading(tx: &mut Tx, recipe: &Recipe) {
 pub fn begin(tx: &mut Tx, recipe: &Recipe) {
     begin_reading(tx, recipe);
     tx.later("SET CONSTRAINTS ALL DEFERRED");
-    prefer_addresses(tx, recipe);
+    go_row_by_row(tx, recipe);
 }
 
-/// Keeps the rest of the attempt from reading a whole table for rows whose address it has, as stale statistics
-/// would have it do. The queries of triggers and of documents' lines are left to the planner.
-pub fn prefer_addresses(tx: &mut Tx, recipe: &Recipe) {
-    if !recipe.has_side_effects() && recipe.lines.is_none() {
-        tx.later("SET LOCAL enable_seqscan = off");
+const PLANNER_CHOICES: [&str; 3] = ["enable_seqscan", "enable_hashjoin", "enable_mergejoin"];
+
+/// Keeps the attempt from reading a whole table for a chunk's rows, as the stale statistics of a growing one would
+/// have it do. Where there are triggers, their queries matter more.
+pub fn go_row_by_row(tx: &mut Tx, recipe: &Recipe) {
+    if !recipe.has_side_effects() {
+        PLANNER_CHOICES.iter().for_each(|choice| tx.later(&format!("SET LOCAL {choice} = off")));
     }
+}
+
+pub fn free_the_planner(tx: &mut Tx) {
+    PLANNER_CHOICES.iter().for_each(|choice| tx.later(&format!("SET LOCAL {choice} TO DEFAULT")));
 }
 
 /// Keeps what the attempt wrote if deferred constraints hold too. The inner error blames a row, and the attempt is
 /// then rolled back; the outer one is the chunk's.
-pub async fn end<T>(tx: &mut Tx, result: Result<T>) -> Result<Result<T>> {
-    const KEEP: &str = "SET CONSTRAINTS ALL IMMEDIATE; SET LOCAL TimeZone = 'UTC'; SET LOCAL enable_seqscan = on;
-        RELEASE attempt";
-    let result = match result {
-        Ok(value) => tx.script(KEEP).await.map(|_| value),
-        failed => failed,
-    };
+pub async fn end<T>(tx: &mut Tx, recipe: &Recipe, mut result: Result<T>) -> Result<Result<T>> {
+    if result.is_ok() && may_defer(recipe) {
+        result = tx.script("SET CONSTRAINTS ALL IMMEDIATE").await.and(result);
+    }
     if result.is_err() {
         return abandon(tx, result);
     }
+    free_the_planner(tx);
+    tx.later("SET LOCAL TimeZone = 'UTC'; RELEASE attempt");
     Ok(result)
+}
+
+fn may_defer(recipe: &Recipe) -> bool {
+    recipe.has_side_effects()
+        || recipe.target.before_undo.is_some()
+        || recipe.parts().any(|part| part.table.has_deferrables)
 }
 
 /// Rolls the attempt back whatever its result.

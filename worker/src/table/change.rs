@@ -1,11 +1,11 @@
 //! Inserts, updates and deletes. Each fails with [`Missed`] unless it affected every row that it was given.
 
 use anyhow::Result;
-use rowlift_shared::catalog::{Column, Table};
+use rowlift_shared::catalog::{Column, Index, Table};
 use rowlift_shared::db::Tx;
 use rowlift_shared::sql::{all, commas};
 
-use super::find::printed;
+use super::find::{key_match, printed};
 use super::values::{N, Values, line_of};
 
 /// A row had moved, row security hid it, or a trigger swallowed the write.
@@ -56,30 +56,37 @@ pub async fn insert<'a, R>(
 pub struct Guard {
     values: Values,
     rows: usize,
+    /// The select list that the conditions know as `given`.
+    given: Vec<String>,
     conditions: Vec<String>,
 }
 
 impl Guard {
-    /// `columns` are `ctid` and `xmin`, and then `tableoid` or the key: a `ctid` is not unique across partitions, and
-    /// is given to another row when the table is rewritten.
-    pub fn new<'a, R>(
-        table: &Table,
+    /// By `key` and `xmin`; `columns` are those of both.
+    ///
+    /// Going by `ctid` would be half as fast. An index scan clears a page of its dead rows, so most new versions fit
+    /// beside their old ones and need no index entries, and the table does not swell.
+    pub fn by_key<'a, R>(
+        key: &Index,
         columns: &[&Column],
         rows: &'a [R],
         cell: impl Fn(&'a R, usize) -> &'a str,
     ) -> Result<Guard> {
-        let (mut values, mut conditions) = (Values::new(rows.len()), Vec::new());
-        for (n, column) in columns.iter().enumerate() {
-            let name = format!("\"rowlift {n}\"");
-            // The address is the quickest way to a row, so the key is offered to the planner only where it
-            // picks the partition.
-            let is_address = |column: &Column| table.column(&column.name).is_none();
-            let is_way = is_address(column) || table.relation.partitioned || !columns.iter().any(|own| is_address(own));
-            let equals = if is_way { "=" } else { "IS NOT DISTINCT FROM" };
-            conditions.push(format!("stored.{} {equals} given.{name}", column.sql()));
-            values.add(name, column, rows.iter().map(|row| cell(row, n)))?;
-        }
-        Ok(Guard { values, rows: rows.len(), conditions })
+        let (mut given, mut conditions) = key_match(key);
+        given.push("xmin AS \"rowlift xmin\"".into());
+        conditions.push("stored.xmin = given.\"rowlift xmin\"".into());
+        Ok(Guard { values: Values::of(columns, rows, cell)?, rows: rows.len(), given, conditions })
+    }
+
+    /// By plain equality of `columns`, for rows that this transaction has locked or just read.
+    pub fn new<'a, R>(columns: &[&Column], rows: &'a [R], cell: impl Fn(&'a R, usize) -> &'a str) -> Result<Guard> {
+        let (given, conditions) =
+            key_match(&Index::of_columns(columns.iter().map(|column| column.name.clone()).collect()));
+        Ok(Guard { values: Values::of(columns, rows, cell)?, rows: rows.len(), given, conditions })
+    }
+
+    fn source(&self, table: &Table) -> String {
+        format!("(SELECT {N}, {} FROM {} given) given", commas(&self.given), self.values.sql_with_computed(table))
     }
 
     /// Gives a line of the `returning` columns for each row, if there are any.
@@ -92,16 +99,15 @@ impl Guard {
         cell: impl Fn(&'a R, usize) -> &'a str,
         returning: &[&Column],
     ) -> Result<Vec<String>> {
+        let mut assignments = Vec::new();
         for (n, column) in columns.iter().enumerate() {
-            self.values.add(column.sql(), column, rows.iter().map(|row| cell(row, n)))?;
+            let name = format!("\"rowlift new {n}\"");
+            self.values.add(name.clone(), column, rows.iter().map(|row| cell(row, n)))?;
+            assignments.push(format!("{} = given.{name}", column.sql()));
+            self.given.push(name);
         }
-        let sql = format!(
-            "UPDATE {} stored SET {} FROM {} given WHERE {}",
-            table.relation.only(),
-            commas(columns.iter().map(|column| format!("{0} = given.{0}", column.sql()))),
-            self.values.sql(),
-            all(&self.conditions),
-        );
+        let (name, source, conditions) = (table.relation.only(), self.source(table), all(&self.conditions));
+        let sql = format!("UPDATE {name} stored SET {} FROM {source} WHERE {conditions}", commas(assignments));
         if returning.is_empty() {
             return require_all(self.values.execute(tx, sql).await?, self.rows).map(|()| Vec::new());
         }
@@ -113,8 +119,8 @@ impl Guard {
     }
 
     pub async fn delete(self, tx: &mut Tx, table: &Table) -> Result<()> {
-        let (table, values, conditions) = (table.relation.only(), self.values.sql(), all(&self.conditions));
-        let sql = format!("DELETE FROM {table} stored USING {values} given WHERE {conditions}");
+        let (name, source, conditions) = (table.relation.only(), self.source(table), all(&self.conditions));
+        let sql = format!("DELETE FROM {name} stored USING {source} WHERE {conditions}");
         require_all(self.values.execute(tx, sql).await?, self.rows)
     }
 }
@@ -132,7 +138,7 @@ pub fn guard_whole_rows(table: &Table, columns: &[Column], rows: &[&[&str]]) -> 
     let key = table.primary_key().filter(|_| table.relation.partitioned).map_or(&[][..], |key| &key.columns);
     let guards = |column: &Column| table.column(&column.name).is_none() || key.contains(&column.name);
     let at: Vec<usize> = (0..columns.len()).filter(|&n| guards(&columns[n])).collect();
-    Guard::new(table, &at.iter().map(|&n| &columns[n]).collect::<Vec<_>>(), rows, |row, n| row[at[n]])
+    Guard::new(&at.iter().map(|&n| &columns[n]).collect::<Vec<_>>(), rows, |row, n| row[at[n]])
 }
 
 /// Runs a target's own SQL with the primary keys of `cells` as `$1`.

@@ -43,6 +43,15 @@ pub fn copied_fields(part: &Part) -> Vec<String> {
         .collect()
 }
 
+/// A select list for the given rows, and the conditions under which `index` finds a stored row equal to one of
+/// `given`. An index's expressions name columns without a table, so each side needs a scope of its own.
+pub fn key_match(index: &Index) -> (Vec<String>, Vec<String>) {
+    let parts = || index.parts.iter().enumerate();
+    let keys = parts().map(|(n, part)| format!("{} AS \"rowlift {n}\"", part.collated()));
+    let equal = parts().map(|(n, part)| format!("{} {} given.\"rowlift {n}\"", part.collated(), part.equals));
+    (keys.collect(), equal.chain(index.condition.iter().map(|condition| condition.sql.clone())).collect())
+}
+
 pub struct ByIndex<'a> {
     pub table: &'a Table,
     pub index: &'a Index,
@@ -55,12 +64,9 @@ pub struct ByIndex<'a> {
 impl ByIndex<'_> {
     /// The stored row that the index finds equal to each of `given`, by the given row's number.
     pub async fn find(&self, tx: &mut Tx, given: Values) -> Result<Vec<(usize, String)>> {
-        let parts = || self.index.parts.iter().enumerate();
-        let condition = self.index.condition.as_ref().map(|condition| condition.sql.clone());
-        let keys = commas(parts().map(|(n, part)| format!("{} AS \"rowlift {n}\"", part.collated())));
-        let equal = parts().map(|(n, part)| format!("{} {} given.\"rowlift {n}\"", part.collated(), part.equals));
-        // The index's expressions name columns without a table, so each side gets a scope of its own. `OFFSET 0`
-        // keeps the planner from reading the whole table, whatever its statistics say.
+        let (keys, equal) = key_match(self.index);
+        let condition = self.index.condition.as_ref().map(|condition| &condition.sql);
+        // `OFFSET 0` keeps the planner from reading the whole table, whatever its statistics say.
         let sql = format!(
             "SELECT {N}, stored.* FROM (SELECT {N}, {keys} FROM {values} given WHERE {inside}) given,
              LATERAL (SELECT {select} FROM {table} WHERE {equal} OFFSET 0 {lock}) stored",
@@ -68,7 +74,8 @@ impl ByIndex<'_> {
             inside = all(condition.iter().filter(|_| self.given_inside)),
             select = commas(self.select),
             table = self.table.relation.only(),
-            equal = all(equal.chain(condition.clone())),
+            equal = all(equal),
+            keys = commas(keys),
             lock = self.lock.sql(),
         );
         given.fetch(tx, sql).await?.iter().map(|row| Ok((number(row)?, line_of(row, 1)?))).collect()

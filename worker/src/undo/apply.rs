@@ -37,7 +37,9 @@ impl Applier<'_> {
                 let chosen: Vec<&Step> = open.iter().map(|&n| &steps[n]).collect();
                 attempt::begin_reading(tx, self.recipe);
                 let result = match self.attempt(tx, &chosen).await {
-                    Ok(blocked) if blocked.is_empty() && !self.is_dry => attempt::end(tx, Ok(blocked)).await?,
+                    Ok(blocked) if blocked.is_empty() && !self.is_dry => {
+                        attempt::end(tx, self.recipe, Ok(blocked)).await?
+                    }
                     other => attempt::abandon(tx, other)?,
                 };
                 match result {
@@ -80,7 +82,7 @@ impl Applier<'_> {
         if self.is_dry || !blocked.is_empty() {
             return Ok(blocked);
         }
-        attempt::prefer_addresses(tx, self.recipe);
+        attempt::go_row_by_row(tx, self.recipe);
         if let Some(lines) = &self.tables.lines {
             change::delete_whole_rows(tx, &lines.table, &lines.columns, &old_lines).await?;
         }
@@ -101,7 +103,7 @@ impl Applier<'_> {
         match key.filter(|_| may_have_moved) {
             Some(key) => {
                 let at = main.places(&main.table.inputs_of(&key.columns))?;
-                Guard::new(&main.table, &main.columns_at(&at), rows, |row, n| row[at[n]])
+                Guard::new(&main.columns_at(&at), rows, |row, n| row[at[n]])
             }
             None => change::guard_whole_rows(&main.table, &main.columns, rows),
         }

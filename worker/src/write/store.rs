@@ -25,7 +25,7 @@ pub async fn store(tx: &mut Tx, recipe: &Recipe, writes: &mut [Write<'_>], in_or
     };
     attempt::begin(tx, recipe);
     let result = write_all(tx, recipe, writes, &handles, in_order).await;
-    let result = attempt::end(tx, result).await?;
+    let result = attempt::end(tx, recipe, result).await?;
     if result.is_err() {
         for (write, saved) in writes.iter_mut().zip(saved) {
             handles.iter().zip(saved).for_each(|(&n, cell)| write.after[n] = cell);
@@ -64,6 +64,7 @@ async fn write_all(
     insert(tx, main, &[], &mut new, handles).await?;
     update(tx, recipe, writes, handles).await?;
     if let Some(lines) = &recipe.lines {
+        attempt::free_the_planner(tx);
         lines::write(tx, recipe, lines, writes).await?;
     }
     let created = || writes.iter().filter(|write| write.before.is_none());
@@ -119,14 +120,15 @@ async fn update(tx: &mut Tx, recipe: &Recipe, writes: &mut [Write<'_>], handles:
     for write in writes.iter_mut().filter(|write| write.changed().next().is_some()) {
         groups.entry(write.changed().filter(|_| main.table.has_triggers).collect()).or_default().push(write);
     }
-    let is_guard = |&n: &usize| main.fields[n].is_key || matches!(main.fields[n].column.name.as_str(), "ctid" | "xmin");
+    let is_guard = |&n: &usize| main.fields[n].is_key || main.fields[n].column.name == "xmin";
     let guards: Vec<usize> = (0..main.fields.len()).filter(is_guard).collect();
     let handles = if main.table.has_triggers { handles } else { &[] };
     for mut group in groups.into_values() {
         let mut is_set = vec![false; main.fields.len()];
         group.iter().flat_map(|write| write.changed()).for_each(|n| is_set[n] = true);
         let fields: Vec<usize> = (0..is_set.len()).filter(|&n| is_set[n]).collect();
-        let guard = Guard::new(&main.table, &columns(main, &guards), &group, |write, n| &write.after[guards[n]])?;
+        let key = recipe.matching_key().context("only rows with a key are updated")?;
+        let guard = Guard::by_key(key, &columns(main, &guards), &group, |write, n| &write.after[guards[n]])?;
         let (columns, returning) = (columns(main, &fields), columns(main, handles));
         let returned =
             guard.update(tx, &main.table, &columns, &group, |write, n| &write.after[fields[n]], &returning).await?;
