@@ -74,7 +74,7 @@ impl<'a> Rivals<'a> {
             let last = fields.iter().copied().max().unwrap_or_default();
             let (mut claims, mut rows) = (Vec::new(), Vec::new());
             for (unit, write) in (first..).zip(writes).filter(|(_, write)| write.touches(fields)) {
-                let Place { row, line } = write.unit.place;
+                let Place { row, line, .. } = write.unit.place;
                 let claim = Claim { unit, index: number, row, line, is_held: false };
                 if fields.iter().all(|&n| is_known(&write.after[n])) {
                     claims.push((claim, row));
