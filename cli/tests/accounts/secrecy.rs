@@ -3,8 +3,12 @@
 use std::fs;
 use std::path::Path;
 
+use serde_json::{Value, json};
+
 use super::{IMPORT, edit_target, generate, learners};
-use crate::support::{Process, Redis, Reply, SIGNING_SECRET, Service, Site, assert_contains, counts, id};
+use crate::support::{
+    PATIENCE, Process, Redis, Reply, SIGNING_SECRET, Service, Site, assert_contains, counts, id, listening, until,
+};
 
 /// A row for each way in which a password could slip into a message or the rejects file.
 const AWKWARD: &str = "Email,Name,Team,Password,Password again
@@ -135,4 +139,64 @@ fn nor_after_an_import_from_standard_input_or_one_that_was_killed() {
     let _up = site.spawn("up");
     site.json(&format!("wait {}", id(&site.json("list", 0)[0])), 0);
     assert_nothing_left(&site, &service, &redis);
+}
+
+#[test]
+fn no_http_reply_holds_a_password_from_the_upload_through_a_retry_to_the_undo() {
+    let (site, service, redis) = watched();
+    site.run_with_input("user add ada", "a long password\n").exited(0);
+    let token = site.output("token create ada", 0);
+    let up = site.spawn("up");
+    until("it listens", || listening(site.port));
+    let client = reqwest::blocking::Client::builder().timeout(PATIENCE).build().unwrap();
+    let call = |line: &str, body: &str| {
+        let (method, path) = line.split_once(' ').unwrap();
+        let request = client.request(method.parse().unwrap(), format!("http://127.0.0.1:{}{path}", site.port));
+        let request = request.bearer_auth(token.trim()).header("content-type", "application/json");
+        let reply = request.body(body.to_owned()).send().unwrap().text().unwrap();
+        assert_clean(line, &reply);
+        reply
+    };
+    let uploaded: Value = serde_json::from_str(&call("POST /api/imports?target=learners", AWKWARD)).unwrap();
+    assert_contains(uploaded["preview"].to_string(), "good@x.org");
+    let import = format!("imports/{}", id(&uploaded));
+    let look_everywhere = || {
+        for path in ["", "/preview", "/rejects.csv", "/deliveries"] {
+            call(&format!("GET /api/{import}{path}"), "");
+        }
+        for page in ["", "/columns", "/rejects", "/deliveries", "/undo"] {
+            call(&format!("GET /{import}{page}"), "");
+        }
+        for path in ["/", "/api/imports", "/api/targets", "/metrics"] {
+            call(&format!("GET {path}"), "");
+        }
+    };
+    look_everywhere();
+
+    // The first is a slip that would make the passwords ordinary text.
+    for (name, password) in [("password_hash", "name"), ("name", "password_hash")] {
+        let mapping = json!({"Email": "email", "Name": name, "Team": "team_id", "Password": password});
+        let body = json!({"mapping": mapping, "options": {"set": {"workspace_id": "South"}}});
+        call(&format!("PUT /api/{import}/mapping"), &body.to_string());
+        look_everywhere();
+    }
+    let act = |action: &str, status: &str| {
+        call(&format!("POST /api/{import}/{action}"), "");
+        call(&format!("GET /api/{import}/events"), "");
+        assert_contains(call(&format!("GET /api/{import}"), ""), &format!(r#""status":"{status}""#));
+        assert_contains(call(&format!("GET /api/{import}/rejects.csv"), ""), "Bad cell");
+        look_everywhere();
+    };
+    act("check", "checked");
+    service.answer(|_| Reply::of(403).saying("<b>no policy</b>"));
+    act("start", "failed");
+    assert_contains(call(&format!("GET /{import}"), ""), "Retry the notifications");
+    let per_row = call(&format!("GET /{import}/deliveries"), "");
+    assert!(per_row.contains("good@x.org") && per_row.contains("no policy") && !per_row.contains("<b>no policy"));
+    service.answer(|_| Reply::of(200));
+    act("resume", "completed");
+    service.assert_granted(1);
+    assert_nothing_left(&site, &service, &redis);
+    act("undo", "undone");
+    assert_clean("the log", up.stderr());
 }
