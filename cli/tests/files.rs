@@ -62,6 +62,10 @@ fn each_kind_of_workbook_gives_the_same_table() {
         assert_contains(site.output(&format!("rejects {}", id(&summary)), 0), "6,6,\"sum: \"\"#DIV/0!\"\" is an error");
     }
     assert_contains(error_of(&site, "import stock --into t --sheet Stok"), "Blank, Stock or Other");
+    assert_contains(
+        error_of(&site, "import stock --into t --sheet Other"),
+        "\"k\" on the sheet \"Other\"; if the table is elsewhere",
+    );
 }
 
 #[test]

@@ -28,6 +28,7 @@ pub(crate) use self::record::{Cell, ERROR_CELL, Held};
 pub use self::record::{Record, trim};
 use self::returned::Returned;
 use self::text::Text;
+use crate::problem::{alternatives, quoted};
 
 pub const MAX_ROW_BYTES: usize = 16 << 20;
 /// Of columns that hold something.
@@ -199,6 +200,22 @@ impl Source {
     /// The visible sheets of a workbook.
     pub fn sheets(&self) -> &[String] {
         self.format.sheets()
+    }
+
+    /// What was taken for the header, and the options that would find another.
+    pub fn describe_header(&self) -> String {
+        let names: Vec<_> = self.headers.iter().filter(|name| !name.is_empty()).map(|name| quoted(name)).collect();
+        let shown = names[..names.len().min(5)].join(", ") + if names.len() > 5 { ", …" } else { "" };
+        let remedy = match (&self.read_as.sheet, self.read_as.header_row) {
+            (Some(sheet), _) => format!(
+                " on the sheet {}; if the table is elsewhere, use --header-row, or --sheet {}",
+                quoted(sheet),
+                alternatives(self.sheets())
+            ),
+            (None, Some(row)) => format!(" in row {row}; if that is not the header, use --header-row or --delimiter"),
+            (None, None) => String::new(),
+        };
+        format!("the file's columns are {shown}{remedy}")
     }
 
     /// The id of the import whose rejects file this is (empty if no row names one). Its own columns are then hidden

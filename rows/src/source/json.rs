@@ -50,10 +50,15 @@ struct Columns {
     seen_in: Vec<u64>,
 }
 
-/// `[Name],[Age]` is CSV from SQL Server.
+/// `[Name],[Age]` is CSV from SQL Server. A comment above JSON Lines is one broken line, and no reason to take them for CSV.
 pub fn starts(text: &str) -> bool {
     let text = text.trim_start();
+    let is_comment = |line: &&str| line.starts_with(['#', '/', '`']) || line.is_empty();
     text.starts_with('{')
+        || text
+            .lines()
+            .find(|line| !is_comment(line))
+            .is_some_and(|line| line.starts_with("{\"") && line.ends_with('}'))
         || text.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', '[', ']', '"']))
 }
 

@@ -34,6 +34,11 @@ fn a_broken_line_rejects_only_itself() {
 }
 
 #[test]
+fn a_comment_above_json_lines_is_one_broken_line() {
+    assert_eq!(values(open("// exported today\n{\"k\": 1}", &[]), &[WHOLE]), ["!", "1"]);
+}
+
+#[test]
 fn a_broken_array_fails_with_its_line() {
     let refused = |file| refusal(file, &ReadOptions::default());
     assert_says(&refused("[{\"k\": 1},\n{\"k\":\nx}]"), &["line 3"]);

@@ -145,7 +145,13 @@ impl Opened {
         let mut tx = app.db.begin().await?;
         let recipe = recipe::build(&mut tx, &self.destination, &mapping, self.options.clone(), &occurrence).await;
         tx.rollback().await?;
-        recipe
+        recipe.map_err(|error| match error.downcast_ref() {
+            // With no column matched, the table is more likely somewhere else in the file.
+            Some(Refusal::Invalid(why)) if mapping.slots.iter().all(Option::is_none) => {
+                Refusal::Invalid(format!("{why}\n{}", self.source.describe_header())).into()
+            }
+            _ => error,
+        })
     }
 }
 
