@@ -81,7 +81,7 @@ pub fn file(app: &App, headers: &HeaderMap, body: Body) -> Result<impl AsyncRead
         return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, advice));
     }
     let as_io = |error: axum::Error| {
-        let is_slow = std::error::Error::source(&error).is_some_and(|cause| cause.is::<TooSlow>());
+        let is_slow = anyhow::Chain::new(&error).any(|cause| cause.is::<TooSlow>());
         io::Error::new(if is_slow { io::ErrorKind::TimedOut } else { io::ErrorKind::Other }, error)
     };
     Ok(StreamReader::new(body.into_data_stream().map_err(as_io)))

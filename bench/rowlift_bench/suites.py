@@ -10,7 +10,7 @@ from .peers import PEERS
 from .race import Entry, Race
 from .table import SHAPES, Rows, Table, chance, rows_before, rows_of
 from .tables import GUARDED, PRODUCTS, SUPPLIERS, TABLES
-from .upload import upload
+from .upload import preview, start_button, upload, watched
 
 
 def shapes(rows: int) -> Iterator[Race]:
@@ -27,6 +27,14 @@ def interfaces(rows: int) -> Iterator[Race]:
         job = PRODUCTS.job(shape, rows)
         others = Entry("redis", detached, job), Entry("http", upload, job)
         yield Race.of("products", shape, Entry("rowlift", Import(), job), *others)
+
+
+def dashboard(rows: int) -> Iterator[Race]:
+    """an upload with 100 people watching; Start to the result page for 200 rows; the preview of a 1 GB file"""
+    job, short = PRODUCTS.job("fresh", rows), PRODUCTS.job("fresh", 200)
+    yield Race.of("products", "fresh", Entry("http", upload, job), Entry("watched", watched, job))
+    yield Race.of("200-rows", "fresh", Entry("start", start_button, short))
+    yield Race.of("1-GB", "fresh", Entry("preview", preview, replace(short, expected=PRODUCTS.typed(Rows(0)))))
 
 
 def tables(rows: int) -> Iterator[Race]:
@@ -142,5 +150,19 @@ def _merges(table: Table, job: Job) -> list[Entry]:
 
 SUITES: dict[str, Callable[[int], Iterator[Race]]] = {
     suite.__name__: suite
-    for suite in (shapes, interfaces, tables, small, scattered, scale, bad, distant, endings, ledger, dialect, peers)
+    for suite in (
+        shapes,
+        interfaces,
+        dashboard,
+        tables,
+        small,
+        scattered,
+        scale,
+        bad,
+        distant,
+        endings,
+        ledger,
+        dialect,
+        peers,
+    )
 }

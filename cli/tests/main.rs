@@ -4,10 +4,12 @@
 pub mod support;
 
 mod accounts;
+mod browser;
 mod commands;
 mod deployment;
 mod faults;
 mod files;
+mod http;
 mod notify;
 mod queue;
 mod s3;

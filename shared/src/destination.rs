@@ -45,6 +45,7 @@ pub struct Slot {
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct FieldInfo {
     pub name: String,
+    pub description: Option<String>,
     #[serde(rename = "type")]
     pub kind: String,
     pub required: bool,
@@ -126,6 +127,7 @@ impl Destination {
         let key = !slot.in_lines && self.target.presets.key.contains(&slot.name);
         FieldInfo {
             name: slot.name.clone(),
+            description: slot.settings.description.clone(),
             kind: if slot.kind() == Kind::Other { slot.column.sql_type.clone() } else { slot.kind().describe() },
             required: key || slot.is_required(),
             key,

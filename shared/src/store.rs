@@ -28,6 +28,13 @@ pub struct Fingerprint {
     pub checksum: u64,
 }
 
+impl Fingerprint {
+    /// Of a file that nobody has read yet. Any file of this size passes for it.
+    pub fn unread(bytes: u64) -> Fingerprint {
+        Fingerprint { bytes, checksum: 0 }
+    }
+}
+
 #[derive(Clone)]
 pub struct FileStore(Place);
 

@@ -77,6 +77,8 @@ impl Notify {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct FieldSettings {
+    /// For the dashboard's users, who cannot be expected to read a `pattern`.
+    pub description: Option<String>,
     pub required: Option<bool>,
     pub aliases: Vec<String>,
     pub lookup: Option<String>,

@@ -207,7 +207,7 @@ fn reading_menus(preview: Option<&Preview>) -> Vec<Menu> {
 
 fn handling_menus(preview: &Preview) -> Vec<Menu> {
     let modes = [
-        ("upsert", "Add new rows, update existing ones"),
+        ("upsert", "Add and update rows"),
         ("insert", "Only add new rows"),
         ("update", "Only update existing rows"),
         ("append", "Add every row, without matching"),

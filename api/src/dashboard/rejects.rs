@@ -69,6 +69,7 @@ fn row(shown: &Shown, fields: &BTreeMap<usize, String>, reject: &Reject, mut cel
     let reasons = reject.problems.iter().map(|problem| {
         let mut problem = problem.clone();
         (problem.column, problem.value) = (problem.column.map(|column| shown.field(&column)), None);
+        problem.message = words::rule(&problem.message);
         words::capitalised(&problem.to_string())
     });
     Row {

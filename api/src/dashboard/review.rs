@@ -1,17 +1,22 @@
 //! What the check found, and mending it without a new upload.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 
 use askama::Template;
 use axum::Form;
 use axum::extract::State;
 use axum::response::Response;
-use rowlift_rows::convert::Ambiguity;
+use chrono::Utc;
+use rowlift_rows::convert::{Ambiguity, Column, convert_one};
 use rowlift_rows::names::closest;
 use rowlift_rows::problem::ProblemGroup;
+use rowlift_rows::source::trim;
 use rowlift_shared::choices::{self, Choices};
 use rowlift_shared::destination::Slot;
 use rowlift_shared::imports::Import;
+use rowlift_shared::imports::rejected::Rejected;
+use rowlift_shared::imports::status::Status;
 use rowlift_shared::options::{Options, Percent};
 
 use super::import::{self, Shown, Step};
@@ -26,7 +31,7 @@ use crate::problem::{Problem, Result};
 struct Page<'a> {
     shown: &'a Shown,
     /// By field, for those whose bad values can be replaced.
-    choices: BTreeMap<String, Vec<String>>,
+    mendable: BTreeMap<String, Mendable>,
     replaced: Vec<(&'a str, &'a str, &'a str)>,
     halts: bool,
 }
@@ -38,6 +43,12 @@ struct Question<'a> {
     question: &'a Ambiguity,
 }
 
+struct Mendable {
+    choices: Vec<String>,
+    /// Of a unique field: how its cells are read.
+    unique: Option<Column>,
+}
+
 /// The controls beside one bad value.
 struct Mend {
     /// See [`cell_name`].
@@ -46,27 +57,38 @@ struct Mend {
 }
 
 pub async fn page(web: &Web, shown: &Shown) -> Result<Response> {
-    let (import, mut choices) = (&shown.import, BTreeMap::new());
+    let (import, mut mendable) = (&shown.import, BTreeMap::new());
     if let Some(plan) = import.plan.as_ref().filter(|_| shown.may_map && !shown.summary.problems.is_empty()) {
         let destination = access::destination(&web.app, &import.request.target).await?;
         let has_problems = |slot: &Slot| shown.summary.problems.iter().any(|it| it.column.as_ref() == Some(&slot.name));
         let of_fields =
             choices::of_fields(&web.app, &destination, &plan.options.set, |slot| slot.open && has_problems(slot));
-        let listed = |choices| if let Choices::These(values) = choices { values } else { Vec::new() };
-        choices = of_fields.await?.into_iter().map(|(field, choices)| (field, listed(choices))).collect();
+        let mut choices = of_fields.await?;
+        for slot in &destination.slots {
+            let Some(choices) = choices.remove(&slot.name) else { continue };
+            let choices = if let Choices::These(values) = choices { values } else { Vec::new() };
+            let is_unique = destination.table.indexes.iter().any(|index| index.columns == [slot.name.as_str()]);
+            let unique = is_unique
+                .then(|| Column { rules: slot.settings.rules.clone(), ..Column::new(&slot.name, 0, slot.kind()) });
+            mendable.insert(slot.name.clone(), Mendable { choices, unique });
+        }
     }
     let replaced = import.request.options.replace.iter();
     let replaced =
         replaced.flat_map(|(field, cells)| cells.iter().map(move |(from, to)| (&**field, &**from, &**to))).collect();
-    render(&Page { shown, choices, replaced, halts: halts(import) })
+    render(&Page { shown, mendable, replaced, halts: halts(import) })
 }
 
 impl Page<'_> {
     fn mend(&self, problem: &ProblemGroup, value: &Option<String>) -> Option<Mend> {
-        // Of a long cell the summary has only the start, which would match nothing.
-        let (field, value) = (problem.column.as_ref()?, value.as_ref().filter(|value| !value.ends_with('…'))?);
-        let suggestion =
-            closest(value, self.choices.get(field)?.iter().map(String::as_str)).filter(|near| near != value);
+        let (field, value) = (problem.column.as_ref()?, value.as_ref()?);
+        let Mendable { choices, unique } = self.mendable.get(field)?;
+        // A sound value in a unique field is a repeat. Replacing it would change the good row too.
+        let conventions = self.shown.import.request.options.conventions(Utc::now().date_naive());
+        if unique.as_ref().is_some_and(|column| convert_one(column, &conventions, value).is_ok()) {
+            return None;
+        }
+        let suggestion = closest(value, choices.iter().map(String::as_str)).filter(|near| near != value);
         Some(Mend { name: cell_name(field, value), suggestion: suggestion.map(str::to_owned) })
     }
 
@@ -76,12 +98,16 @@ impl Page<'_> {
     }
 
     fn list_of(&self, problem: &ProblemGroup) -> usize {
-        self.choices.keys().position(|field| Some(field) == problem.column.as_ref()).unwrap_or_default()
+        self.mendable.keys().position(|field| Some(field) == problem.column.as_ref()).unwrap_or_default()
+    }
+
+    fn good_rows(&self) -> u64 {
+        self.shown.summary.rows.total - self.shown.summary.rows.counts.rejected
     }
 
     /// An all-or-nothing import with problems would only fail.
     fn can_start(&self) -> bool {
-        self.shown.may_write && (self.shown.summary.error.is_none() || self.halts)
+        self.good_rows() > 0 && (self.shown.summary.error.is_none() || self.halts)
     }
 }
 
@@ -117,22 +143,42 @@ pub async fn answer(State(web): State<Web>, visible: Visible, Form(form): Form<P
 }
 
 pub async fn replace(State(web): State<Web>, visible: Visible, Form(form): Form<Pairs>) -> Result<Response> {
-    let mut options = visible.import.request.options.clone();
+    visible.may_map(&web.app)?;
     let blanked = prefixed(&form, "blank.").map(|(name, _)| (name, ""));
-    for (name, new) in prefixed(&form, "replace.").chain(blanked) {
-        let (field, bad) = cell_named(name)?;
-        let cells = options.replace.entry(field).or_default();
-        // The bad value may itself be an earlier replacement.
-        let earlier: Vec<_> = cells.iter().filter(|(_, to)| **to == bad).map(|(from, _)| from.clone()).collect();
-        let froms = if earlier.is_empty() { vec![bad] } else { earlier };
-        cells.extend(froms.into_iter().map(|from| (from, new.trim().to_owned())));
-    }
+    let wishes =
+        prefixed(&form, "replace.").chain(blanked).map(|(name, new)| Ok((cell_named(name)?, trim(new).to_owned())));
+    let mut options = with_replacements(&web, &visible.import, wishes.collect::<Result<_>>()?).await?;
     if let Some(name) = value(&form, "forget") {
         let (field, from) = cell_named(name)?;
         options.replace.entry(field).or_default().remove(&from);
     }
     options.replace.retain(|_, cells| !cells.is_empty());
     check_again(&web, &visible, options).await
+}
+
+/// A problem quotes a value as it was read, and a replacement needs the cell as it was typed: `-5.00` may have been
+/// `-5,00 €`, or itself a replacement. So the cells are taken from the rejected rows.
+async fn with_replacements(web: &Web, import: &Import, wishes: BTreeMap<(String, String), String>) -> Result<Options> {
+    const MOST_CELLS: usize = 2000;
+    let mut options = import.request.options.clone();
+    let Some(plan) = import.plan.as_ref().filter(|_| !wishes.is_empty()) else { return Ok(options) };
+    let positions: BTreeMap<_, _> =
+        plan.layout.fields.iter().map(|(position, field)| (field.clone(), *position)).collect();
+    let rejected = Rejected::open(&web.app, import).await?;
+    let collect = move || {
+        rejected.visit(|reject, cells| {
+            for bad in reject.problems.into_iter().filter_map(|problem| problem.column.zip(problem.value)) {
+                let cell = positions.get(&bad.0).and_then(|&position| cells.get(position)).map(|cell| trim(cell));
+                if let Some((cell, new)) = cell.filter(|cell| !cell.is_empty()).zip(wishes.get(&bad)) {
+                    options.replace.entry(bad.0).or_default().insert(cell.into(), new.clone());
+                }
+            }
+            let is_full = options.replace.values().map(BTreeMap::len).sum::<usize>() >= MOST_CELLS;
+            Ok(if is_full { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
+        })?;
+        Ok(options)
+    };
+    tokio::task::spawn_blocking(collect).await?
 }
 
 async fn check_again(web: &Web, visible: &Visible, options: Options) -> Result<Response> {
@@ -143,7 +189,7 @@ async fn check_again(web: &Web, visible: &Visible, options: Options) -> Result<R
 pub async fn start(State(web): State<Web>, visible: Visible) -> Result<Response> {
     let request = &visible.import.request;
     // The user has seen the warning that a halt would give, and goes on.
-    if visible.import.status == rowlift_shared::imports::status::Status::Checked
+    if visible.import.status == Status::Checked
         && halts(&visible.import)
         && request.restricted
         && request.target.presets.halt_above.is_none()

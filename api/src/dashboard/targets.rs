@@ -3,6 +3,7 @@
 use askama::Template;
 use axum::extract::{Path, Query, State};
 use axum::response::{IntoResponse, Redirect, Response};
+use rowlift_rows::names::fold;
 use rowlift_shared::accounts::User;
 use rowlift_shared::destination::FieldInfo;
 use rowlift_shared::target::Target;
@@ -60,21 +61,22 @@ pub async fn example(State(web): State<Web>, _: Caller, Path(name): Path<String>
     Ok(download::csv(example.name, example.content))
 }
 
-/// A field's kind and rules. A table's own words for them come from its designer, and not for its users.
+/// A field's kind and rules in plain words. A description stands in for a pattern.
 fn rules(field: &FieldInfo) -> String {
-    let rule = |rule: &String| {
-        let list = rule.strip_prefix("must be in ").and_then(|place| place.rsplit_once('.'));
-        match (list, rule.strip_prefix("matches "), rule.strip_prefix("must meet ")) {
-            (Some((table, _)), ..) => format!("must be one of the existing {}", words::title(table).to_lowercase()),
-            (_, Some(pattern), _) => format!("in the pattern {pattern}"),
-            (.., Some(condition)) => format!("where {condition}"),
-            _ if rule == "unique" => "no two alike".into(),
-            _ => rule.clone(),
-        }
+    let rule = |rule: &String| match (rule.strip_prefix("matches "), rule.strip_prefix("must meet ")) {
+        (Some(pattern), _) => field.description.is_none().then(|| format!("in the pattern {pattern}")),
+        (_, Some(condition)) => Some(format!("where {condition}")),
+        _ if rule == "unique" => Some("no two alike".into()),
+        _ => Some(words::rule(rule)),
     };
     let secret = field.secret.then(|| "never shown, and stored only as a hash".to_owned());
-    let rules = [field.kind.clone()].into_iter().chain(field.rules.iter().map(rule)).chain(secret);
+    let rules = [field.kind.clone()].into_iter().chain(field.rules.iter().filter_map(rule)).chain(secret);
     words::capitalised(&rules.collect::<Vec<_>>().join("; "))
+}
+
+fn other_names(target: &Target, field: &FieldInfo) -> Vec<String> {
+    let label = fold(&words::field(target, &field.name));
+    field.aliases.iter().filter(|alias| fold(alias) != label).cloned().collect()
 }
 
 /// The names of the first few fields that a target lists.

@@ -35,6 +35,16 @@ pub fn obstacle(waiting_for: &str) -> String {
     IMPORT_ID.replace_all(&ADVICE.replace_all(waiting_for, ""), "another import").into_owned()
 }
 
+/// `not in categories.name` becomes `not one of the existing categories`.
+pub fn rule(message: &str) -> String {
+    static LOOKUP: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"^(not|must be) in (?:\w+\.)?(\w+)\.\w+$").expect("the pattern is valid"));
+    match LOOKUP.captures(message) {
+        Some(found) => format!("{} one of the existing {}", &found[1], title(&found[2]).to_lowercase()),
+        None => message.into(),
+    }
+}
+
 pub fn capitalised(text: &str) -> String {
     let mut characters = text.chars();
     characters.next().into_iter().flat_map(char::to_uppercase).chain(characters).collect()

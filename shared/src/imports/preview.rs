@@ -97,13 +97,18 @@ fn suggest(
         map.keys().flat_map(|name| columns_called(headers, name)).for_each(|position| bases[position] = basis);
     }
     if options.map_only != Some(true) {
-        for (position, field) in remembered.iter().enumerate() {
-            let Some(field) = field.as_ref().filter(|_| matches!(bases[position], Basis::Name | Basis::None)) else {
-                continue;
-            };
-            let slot = destination.slots.iter().position(|slot| slot.open && slot.name == *field);
-            let is_free = slot.map_or(field.is_empty(), |slot| mapping.position_of(slot).is_none());
-            if is_free {
+        let slot_of = |field: &str| destination.slots.iter().position(|slot| slot.open && slot.name == field);
+        let recalled = remembered.iter().enumerate().filter_map(|(position, field)| {
+            let field = field.as_deref().filter(|_| matches!(bases[position], Basis::Name | Basis::None))?;
+            let slot = slot_of(field);
+            let is_news = slot.is_none() || slot != in_effect[position];
+            (is_news && slot.is_some() != field.is_empty()).then_some((position, slot))
+        });
+        let recalled: Vec<_> = recalled.collect();
+        // All let go of their fields first, as two columns may have swapped theirs.
+        recalled.iter().for_each(|&(position, _)| (mapping.slots[position], bases[position]) = (None, Basis::None));
+        for (position, slot) in recalled {
+            if slot.is_none_or(|slot| mapping.position_of(slot).is_none()) {
                 (mapping.slots[position], bases[position]) = (slot, Basis::Remembered);
             }
         }

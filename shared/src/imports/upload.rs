@@ -51,7 +51,8 @@ pub async fn announce(app: &App, upload: &Upload) -> Result<Received> {
     record(app, expiry::new_id(app), upload, &turn_table, None).await
 }
 
-/// The second step. From here on the file must stay as it is, or the import fails.
+/// The second step. It notes only the file's size, as a download would hold the preview up; the first plan adds the
+/// checksum. From then on the file must stay as it is, or the import fails.
 pub async fn confirm(app: &App, id: Uuid) -> Result<()> {
     let import = Import::get(app, id).await?;
     import.require_files()?;
@@ -59,7 +60,7 @@ pub async fn confirm(app: &App, id: Uuid) -> Result<()> {
         return Err(Refusal::Conflict(format!("the file of import {id} is already confirmed")).into());
     }
     let limit = app.config.limits.file_size.as_u64();
-    match app.store.size(id, SOURCE).await {
+    let size = match app.store.size(id, SOURCE).await {
         Err(StoreError::Missing { .. }) => return Err(Refusal::Conflict("no file has been uploaded yet".into()).into()),
         Ok(size) if size > limit => {
             app.store.remove_all(id).await?;
@@ -67,10 +68,12 @@ pub async fn confirm(app: &App, id: Uuid) -> Result<()> {
         }
         other => other?,
     };
-    let file = app.store.local(id, SOURCE).await?;
-    let fingerprint = tokio::task::spawn_blocking(move || file.fingerprint()).await??;
+    note_fingerprint(app, id, Fingerprint::unread(size)).await
+}
+
+pub async fn note_fingerprint(app: &App, id: Uuid, fingerprint: Fingerprint) -> Result<()> {
     let mut tx = app.db.begin().await?;
-    let update = sqlx::query("UPDATE rowlift.imports SET file = $2 WHERE id = $1 AND file IS NULL");
+    let update = sqlx::query("UPDATE rowlift.imports SET file = $2 WHERE id = $1");
     update.bind(id).bind(Json(fingerprint)).execute(&mut *tx).await?;
     tx.commit().await
 }

@@ -198,9 +198,9 @@ impl LocalFile {
     }
 
     /// Reads the whole file. Blocks.
-    pub fn verify(&self, expected: Fingerprint) -> Result<(), StoreError> {
+    pub fn verify(&self, expected: Fingerprint) -> Result<Fingerprint, StoreError> {
         match self.fingerprint()? {
-            found if found == expected => Ok(()),
+            found if found == expected || Fingerprint::unread(found.bytes) == expected => Ok(found),
             found if found.bytes < expected.bytes => Err(StoreError::short(self.name.clone())),
             _ => Err(StoreError::Damaged { file: self.name.clone(), how: "its checksum has changed" }),
         }

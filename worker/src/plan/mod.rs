@@ -126,7 +126,9 @@ pub async fn run(app: &App, id: Uuid, lease: &Lease, _permit: OwnedSemaphorePerm
     });
     let prepared = prepare(app, &import, file, lease).await;
     // Damage comes first, as it would explain any other complaint.
-    verified.await??;
+    if let Some(found) = verified.await??.filter(|found| Some(*found) != fingerprint) {
+        rowlift_shared::imports::upload::note_fingerprint(app, id, found).await?;
+    }
     let (recipe, reader, prepared) = prepared?;
     publish::publish(app, &import, recipe, &reader, prepared, lease).await
 }

@@ -1,0 +1,66 @@
+//! The first rows, and the suggested mapping.
+
+use serde_json::{Value, json};
+
+use super::client::{Client, serve};
+use crate::support::{Site, assert_contains, counts};
+
+fn bases(reply: &Value) -> Vec<&str> {
+    reply["columns"].as_array().unwrap().iter().map(|column| column["basis"].as_str().unwrap()).collect()
+}
+
+#[test]
+fn suggestions_come_from_names_near_misses_and_the_users_last_choice() {
+    let site = Site::new();
+    let (_server, ana, ben) = (serve(&site, "api", ""), Client::of(&site, "ana"), Client::of(&site, "ben"));
+    let file = format!("Price list\nSKU;Name;Prise;Note;Note\n{}", "A;Lamp;1,50;x;y\n".repeat(20));
+    let (path, first) = ana.upload("target=products", &file);
+    assert_eq!(first["mapping"], json!({"SKU": "sku", "Name": "name", "Prise": "price"}));
+    assert_eq!(bases(&first), ["name", "name", "similar", "none", "none"]);
+    assert_eq!((&first["columns"][4]["name"], &first["read_as"]["header_row"]), (&json!("#5"), &json!(2)));
+    assert_eq!(first["preview"], json!(vec![["A", "Lamp", "1,50", "x", "y"]; 10]));
+
+    let swapped = json!({"SKU": "name", "Name": "sku"});
+    ana.send(&format!("PUT {path}/mapping"), json!({"mapping": {"SKU": "name", "Name": "sku", "Prise": null}}))
+        .json(200);
+    assert_eq!(ana.ask(&format!("GET {path}/preview")).json(200)["mapping"], swapped);
+    let (_, again) = ana.upload("target=products", &file);
+    assert_eq!((&again["mapping"], &bases(&again)[..3]), (&swapped, &["remembered"; 3][..]));
+    assert_eq!(ben.upload("target=products", &file).1["mapping"], first["mapping"]);
+}
+
+#[test]
+fn no_reply_or_page_shows_a_secret() {
+    let site = Site::new();
+    let (_server, ana) = (serve(&site, "up", ""), Client::of(&site, "ana"));
+    let file = "Email,Name,Password,Notes\na@x.org,Ana,hunter-22,was hunter-11\n\
+        c@x.org,hunter-44,x,y,z\nd@x.org,hunter-55\ne@x.org,Eve,hunter,\n";
+    let (path, reply) = ana.upload("target=learners&set=workspace_id%3DNorth", file);
+    assert_eq!(reply["preview"][0], json!(["a@x.org", "Ana", "", ""]));
+    let mut seen = vec![reply.to_string()];
+
+    let page = path.trim_start_matches("/api");
+    for slip in ["", "header_row=2", "delimiter=%3B"] {
+        seen.push(ana.ask(&format!("GET {page}/columns?{slip}")).text);
+    }
+    let map = |change| ana.send(&format!("PUT {path}/mapping"), change);
+    assert_contains(
+        map(json!({"mapping": {"Email": "email", "Password": "name"}})).problem(422),
+        "seems to hold secrets",
+    );
+    assert_contains(map(json!({"options": {"replace": {"password_hash": {"a": "b"}}}})).problem(422), "is a secret");
+    seen.push(map(json!({"options": {"header_row": 2}})).problem(422));
+    seen.push(
+        ana.send("POST /api/imports?target=learners", "a@x.org,Ana,hunter-22\nb@x.org,Ben,hunter-33\n").problem(422),
+    );
+
+    for action in ["check", "start"] {
+        ana.ask(&format!("POST {path}/{action}")).json(200);
+        assert_eq!(counts(&ana.follow(&path)), "total 4, created 1, rejected 3");
+        let places = [path.clone(), format!("{path}/rejects.csv"), page.into(), format!("{page}/rejects")];
+        let answers = places.map(|place| ana.ask(&format!("GET {place}")));
+        assert_eq!(answers.each_ref().map(|answer| answer.status), [200; 4]);
+        seen.extend(answers.map(|answer| answer.text));
+    }
+    assert_eq!(seen.iter().find(|text| text.contains("hunter")), None);
+}
