@@ -36,10 +36,10 @@ impl Web {
 
     /// The action has taken effect whether or not this succeeds: the scheduler dispatches too.
     pub async fn dispatch(&self) {
-        // Jobs in a queue that nobody reads would count as sent, and keep the workers waiting.
-        if (self.host.has_worker || self.app.queue.is_shared())
-            && let Err(error) = admission::dispatch(&self.app).await
-        {
+        let dispatch = async {
+            if self.app.queue.reaches_workers().await? { admission::dispatch(&self.app).await } else { Ok(Vec::new()) }
+        };
+        if let Err(error) = dispatch.await {
             tracing::warn!("dispatch is left to the scheduler: {}", rowlift_shared::error::describe(&error));
         }
     }

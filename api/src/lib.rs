@@ -28,8 +28,6 @@ pub use self::server::{listen, serve};
 pub struct Host {
     /// Works out what an undo would do. That takes a worker's code, which this crate does not know.
     pub preview_undo: fn(App, Uuid) -> BoxFuture<'static, Result<UndoFigures>>,
-    /// A worker runs in this process, so jobs reach it even without Redis.
-    pub has_worker: bool,
     /// By target, a file to try.
     pub examples: BTreeMap<String, Example>,
 }

@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use crate::Duty;
 
-pub const DUTY: Duty = Duty { name: "expire", every_seconds: 60 * 60, pass: |app| Box::pin(on_schedule(app)) };
+pub const DUTY: Duty = Duty { name: "expire", schedule: "0 0 * * * *", pass: |app| Box::pin(on_schedule(app)) };
 
 #[derive(Debug, Default, Serialize)]
 pub struct Expired {

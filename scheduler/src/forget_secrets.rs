@@ -9,7 +9,7 @@ use crate::Duty;
 
 pub const DUTY: Duty = Duty {
     name: "forget secrets",
-    every_seconds: 60,
+    schedule: "0 * * * * *",
     pass: |app| Box::pin(async { run_once(app, false).await.map(drop) }),
 };
 

@@ -26,8 +26,9 @@ const LONGEST_PASS: Duration = Duration::from_secs(5 * 60);
 
 pub struct Duty {
     name: &'static str,
-    /// The clock counts whole seconds.
-    every_seconds: u64,
+    /// As for cron, with seconds first. A plain interval would not do: once the process has been held up for longer
+    /// than one, the clock never runs that job again.
+    schedule: &'static str,
     pass: for<'a> fn(&'a App) -> BoxFuture<'a, Result<()>>,
 }
 
@@ -43,8 +44,7 @@ pub async fn run(app: &App, duties: &'static [Duty], stop: CancellationToken) ->
     for duty in duties {
         let post = Arc::new(Post { duty, app: app.clone(), stop: stop.clone(), complaint: Mutex::default() });
         tokio::spawn(post.clone().attend());
-        let every = Duration::from_secs(duty.every_seconds);
-        clock.add(Job::new_repeated_async(every, move |_, _| Box::pin(post.clone().attend()))?).await?;
+        clock.add(Job::new_async(duty.schedule, move |_, _| Box::pin(post.clone().attend()))?).await?;
     }
     clock.start().await?;
     stop.cancelled().await;
@@ -74,10 +74,4 @@ impl Post {
         }
         *complaint = now;
     }
-}
-
-/// Whether a job sent from this process can reach a worker. Noting one as sent that cannot would keep the
-/// processes that can send it from doing so.
-async fn reaches_workers(app: &App) -> Result<bool> {
-    Ok(app.queue.is_shared() || app.queue.workers().await? > 0)
 }

@@ -8,13 +8,13 @@ use rowlift_shared::imports::Import;
 use rowlift_shared::imports::recovery::{self, PATIENCE, Search};
 use uuid::Uuid;
 
-use crate::{Duty, reaches_workers};
+use crate::Duty;
 
-pub const DUTY: Duty = Duty { name: "redispatch", every_seconds: 1, pass: |app| Box::pin(on_schedule(app)) };
+pub const DUTY: Duty = Duty { name: "redispatch", schedule: "* * * * * *", pass: |app| Box::pin(on_schedule(app)) };
 
 async fn on_schedule(app: &App) -> Result<()> {
     let is_backed_up = app.queue.waiting().await.context("cannot reach Redis")? > 0;
-    if !reaches_workers(app).await? || is_backed_up && app.queue.workers().await? == 0 {
+    if !app.queue.reaches_workers().await? || is_backed_up && app.queue.workers().await? == 0 {
         return Ok(());
     }
     // While jobs are waiting, one that has not started is likelier to be among them than lost.

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use crate::Duty;
 
 pub const DUTY: Duty =
-    Duty { name: "settle", every_seconds: 2, pass: |app| Box::pin(async { run_once(app).await.map(drop) }) };
+    Duty { name: "settle", schedule: "*/2 * * * * *", pass: |app| Box::pin(async { run_once(app).await.map(drop) }) };
 
 /// Gives the imports that it ended. One that cannot be ended does not keep the others from it.
 pub async fn run_once(app: &App) -> Result<Vec<Uuid>> {

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use crate::Duty;
 
 pub const DUTY: Duty =
-    Duty { name: "unfreeze", every_seconds: 2, pass: |app| Box::pin(async { run_once(app).await.map(drop) }) };
+    Duty { name: "unfreeze", schedule: "*/2 * * * * *", pass: |app| Box::pin(async { run_once(app).await.map(drop) }) };
 
 /// Gives the import of each session that it ended.
 pub async fn run_once(app: &App) -> Result<Vec<Uuid>> {

@@ -110,6 +110,12 @@ impl Queue {
         Ok(self.express.workers().await?.max(self.ordinary.workers().await?))
     }
 
+    /// Whether a job sent from this process can reach a worker. Noting one as sent that cannot would keep the
+    /// processes that can send it from doing so.
+    pub async fn reaches_workers(&self) -> Result<bool> {
+        Ok(self.is_shared() || self.workers().await? > 0)
+    }
+
     /// Drops what Redis keeps of finished jobs and past workers. [`Queue::work`] does it too, now and then.
     pub async fn tidy(&self) -> Result<()> {
         for line in [&self.express, &self.ordinary] {

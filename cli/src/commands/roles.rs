@@ -49,7 +49,6 @@ pub async fn all_roles(app: &App, listener: TcpListener, host: Host, stop: Cance
 pub fn host() -> Host {
     Host {
         preview_undo: |app, id| Box::pin(async move { rowlift_worker::preview_undo(&app, id).await }),
-        has_worker: true,
         examples: Default::default(),
     }
 }
@@ -57,7 +56,7 @@ pub fn host() -> Host {
 pub async fn api() -> Result<()> {
     let (app, stop) = start("the API server", Capacity { concurrency: Some(4) }).await?;
     let listener = rowlift_api::listen(&app.settings.listen).await?;
-    rowlift_api::serve(app, listener, Host { has_worker: false, ..host() }, stop).await
+    rowlift_api::serve(app, listener, host(), stop).await
 }
 
 pub async fn worker(capacity: Capacity) -> Result<()> {

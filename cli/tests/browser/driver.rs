@@ -15,7 +15,8 @@ use crate::http::client::PASSWORD;
 use crate::support::{PATIENCE, Process, Site, free_port, listening, until};
 
 const FLAGS: &str = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-    --disable-component-update --disable-sync --disable-dev-shm-usage --no-proxy-server --window-size=1280,2000";
+    --disable-component-update --disable-sync --disable-dev-shm-usage --no-proxy-server --window-size=1280,2000 \
+    --force-prefers-reduced-motion";
 
 /// A browser keeps two cores busy, so several at once would only starve each other and the other tests.
 static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());

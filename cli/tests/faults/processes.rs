@@ -167,3 +167,18 @@ fn a_killed_workers_long_statement_does_not_keep_its_chunk() {
     site.output("recover-stuck", 0);
     site.assert_exact(&import);
 }
+
+#[test]
+fn the_scheduler_goes_on_after_it_was_held_up() {
+    let site = scene();
+    let up = site.spawn("up");
+    site.assert_exact(&id(&site.json(&format!("{IMPORT} --detach"), 0)));
+    up.signal(Signal::SIGSTOP);
+    // Longer than the intervals of the duties that dispatch.
+    std::thread::sleep(std::time::Duration::from_secs(3));
+    up.signal(Signal::SIGCONT);
+    site.write("more.csv", "sku,quantity\nmore,2\n");
+    for _ in 0..2 {
+        site.output(&format!("wait {}", id(&site.json("import more.csv --into items --detach", 0))), 0);
+    }
+}
