@@ -7,7 +7,7 @@ const RETRY_MS = 3000;
 const all = (selector, within = document) => [...within.querySelectorAll(selector)];
 const parse = (html) => new DOMParser().parseFromString(html, "text/html");
 
-/** Makes `old` like `fresh` and keeps the nodes that it can, so that focus and transitions survive. */
+/** Makes `old` like `fresh` and keeps the nodes that it can, so that focus and scrolling survive. */
 function morph(old, fresh) {
   const [olds, freshes] = [[...old.childNodes], [...fresh.childNodes]];
   olds.slice(freshes.length).forEach((node) => node.remove());
