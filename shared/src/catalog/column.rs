@@ -177,10 +177,12 @@ impl Column {
     /// and gives NULL for what a cast would cut or round.
     fn reading_sql(&self) -> String {
         let declared = self.domain.as_ref().unwrap_or(&self.sql_type);
-        let (input, lossless) = if self.base.name == "money" {
-            ("cell::numeric", "cell::numeric::money::numeric = cell::numeric".to_owned())
-        } else if self.base.name == "name" || self.base.name == "char" {
-            ("cell", format!("cell::{}::text = cell", self.sql_type))
+        let array = if self.element.is_some() { "[]" } else { "" };
+        let number = format!("cell::numeric{array}");
+        let (input, lossless) = if self.type_name() == "money" {
+            (&*number, format!("{number}::money{array}::numeric{array} = {number}"))
+        } else if matches!(self.type_name(), "name" | "char") {
+            ("cell", format!("cell::{}::text{array} = cell::text{array}", self.sql_type))
         } else if self.sql_type != self.bare_type && self.type_name_is_unknown_to_rows() {
             ("cell", format!("cell::{}::text = cell::{}::text", self.sql_type, self.bare_type))
         } else {

@@ -67,6 +67,8 @@ pub struct Reference {
     pub other_columns: Vec<String>,
     /// Deleting a row that is referred to deletes or changes the rows that refer to it.
     pub cascades: bool,
+    /// Changing a value that is referred to changes the rows that refer to it.
+    pub follows: bool,
     pub deferrable: bool,
 }
 

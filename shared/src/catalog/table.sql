@@ -29,7 +29,8 @@ triggers AS (
     SELECT tgtype FROM pg_trigger WHERE tgrelid IN (TABLE family) AND NOT tgisinternal AND tgenabled IN ('O', 'A')
 ),
 foreign_keys AS (
-    SELECT k.conrelid, k.confrelid, k.conname, k.confdeltype NOT IN ('a', 'r') AS cascades, k.condeferrable, from_to.*
+    SELECT k.conrelid, k.confrelid, k.conname, k.confdeltype NOT IN ('a', 'r') AS cascades,
+           k.confupdtype NOT IN ('a', 'r') AS follows, k.condeferrable, from_to.*
     FROM pg_constraint k, LATERAL (
         SELECT array_agg(a.attname ORDER BY n) AS columns, array_agg(b.attname ORDER BY n) AS referred
         FROM unnest(conkey, confkey) WITH ORDINALITY pair (own, other, n)
@@ -111,7 +112,10 @@ SELECT json_build_object(
                 'columns', ARRAY(SELECT attname FROM names WHERE i.indpred::text LIKE '%:varattno ' || attnum || ' %')) END,
             'parts', ARRAY(
                 SELECT json_build_object(
-                    'sql', pg_get_indexdef(i.indexrelid, n + 1, false),
+                    -- PostgreSQL has no equality for a domain over an enum, only for the enum.
+                    'sql', concat(pg_get_indexdef(i.indexrelid, n + 1, false), (
+                        SELECT '::' || format_type(type, -1) FROM bases
+                        WHERE attnum = i.indkey[n] AND t.typname = 'anyenum')),
                     'column', (SELECT attname FROM names WHERE attnum = i.indkey[n]),
                     'type_name', t.typname,
                     'collation', l.sql,
@@ -142,10 +146,10 @@ SELECT json_build_object(
         FROM pg_partition_tree($1) WHERE isleaf HAVING (c.relkind = 'p' OR c.relispartition) AND count(*) <= 500),
     'foreign_keys', ARRAY(
         SELECT json_build_object('name', conname, 'other', facts, 'cascades', cascades, 'deferrable', condeferrable,
-                                 'columns', columns, 'other_columns', referred)
+                                 'follows', follows, 'columns', columns, 'other_columns', referred)
         FROM foreign_keys JOIN relations ON oid = confrelid WHERE conrelid = $1 ORDER BY conname),
     'referrers', ARRAY(
         SELECT json_build_object('name', conname, 'other', facts, 'cascades', cascades, 'deferrable', condeferrable,
-                                 'columns', referred, 'other_columns', columns)
+                                 'follows', follows, 'columns', referred, 'other_columns', columns)
         FROM foreign_keys JOIN relations ON oid = conrelid WHERE conrelid <> $1 OR confrelid = $1 ORDER BY conname))
 FROM pg_class c WHERE c.oid = $1

@@ -12,7 +12,7 @@ use sqlx::Row;
 
 pub(crate) use self::build::read_set;
 pub use self::build::{Occurrence, build};
-use crate::catalog::{Column, Index, Reference, Table};
+use crate::catalog::{Column, Index, Reference, Relation, Table};
 use crate::db::Tx;
 use crate::lookup::Lookup;
 use crate::options::{Blank, Mode, Options};
@@ -191,6 +191,10 @@ impl Recipe {
 
     pub fn parts(&self) -> impl Iterator<Item = &Part> {
         [&self.main].into_iter().chain(self.lines.as_ref().map(|lines| &lines.part))
+    }
+
+    pub fn writes_to(&self, table: &Relation) -> bool {
+        self.parts().any(|part| part.table.relation.sql == table.sql)
     }
 
     /// The fields that a row of the file fills: the header's, then the line's.

@@ -8,9 +8,11 @@ use rowlift_shared::db::Tx;
 use rowlift_shared::recipe::Part;
 use rowlift_shared::sql::commas;
 
+use crate::table::attempt::{self, Halving};
 use crate::table::values::{N, line_of};
+use crate::unit::UNKNOWN;
 use crate::write::probe::index_values;
-use crate::write::same::plain;
+use crate::write::same::{has_decimals, plain};
 
 #[derive(Clone)]
 pub struct Keys {
@@ -37,10 +39,10 @@ impl Keys {
             let is_bytewise = index_part.deterministic && index_part.type_name != "citext";
             let piece = match field
                 .map(|n| (n, &part.fields[n].column))
-                .filter(|(_, column)| is_bytewise && column.is_native())
+                .filter(|(_, column)| is_bytewise && (column.is_native() || has_decimals(column)))
             {
                 Some((n, column)) if matches!(column.kind(), Kind::Integer { .. }) => Piece::Integer(n),
-                Some((n, column)) if column.type_name() == "numeric" => Piece::Decimal(n, column.clone().into()),
+                Some((n, column)) if has_decimals(column) => Piece::Decimal(n, column.clone().into()),
                 Some((n, _)) => Piece::Text(n),
                 None => {
                     keys.asked.push(comparable(index_part));
@@ -62,8 +64,21 @@ impl Keys {
         self
     }
 
-    /// For each row, a line of the `asked` parts.
+    /// For each row, a line of the `asked` parts, or [`UNKNOWN`] if one of them fails on it, as `code::integer` may.
     pub async fn ask(&self, tx: &mut Tx, part: &Part, rows: &[&str]) -> Result<Vec<String>> {
+        let (mut halving, mut answers) = (Halving::of(rows.len()), Vec::with_capacity(rows.len()));
+        while let Some(stretch) = halving.take() {
+            attempt::begin_in_utc(tx);
+            let answer = self.ask_together(tx, part, &rows[stretch.clone()]).await;
+            match attempt::abandon(tx, answer)? {
+                Ok(lines) => answers.extend(lines),
+                Err(_) => answers.extend(halving.blame(stretch).map(|_| UNKNOWN.into())),
+            }
+        }
+        Ok(answers)
+    }
+
+    async fn ask_together(&self, tx: &mut Tx, part: &Part, rows: &[&str]) -> Result<Vec<String>> {
         let given = index_values(part, &self.columns, rows, |row, n| line::cells(row).nth(n).unwrap_or(line::NULL))?;
         let sql =
             format!("SELECT {} FROM {} given ORDER BY {N}", commas(&self.asked), given.sql_with_computed(&part.table));

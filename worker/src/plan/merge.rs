@@ -170,7 +170,8 @@ impl<F: FnMut(&Unit, &mut Findings) -> Result<()>> Merger<'_, F> {
             }
             unit.stored = self.probed.1.clone();
         }
-        let Verdict::Rejected(problems) = judge(recipe, &unit) else { return Ok(false) };
+        let needs_no_cells = recipe.mode() == Mode::Update && unit.stored == Stored::Absent;
+        let (false, Verdict::Rejected(problems)) = (needs_no_cells, judge(recipe, &unit)) else { return Ok(false) };
         self.ledger.reject_row(place, problems);
         Ok(true)
     }

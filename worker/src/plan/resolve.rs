@@ -19,7 +19,8 @@ use super::key::Keys;
 use super::merge::FileRow;
 use super::read::{Batch, Role};
 use super::{Planner, SORT_BYTES, kin};
-use crate::unit::{PENDING, UNKNOWN};
+use crate::unit::{PENDING, UNKNOWN, Unit};
+use crate::write::judge::about_key;
 use crate::write::ledger::Ledger;
 
 /// For all fields together.
@@ -142,6 +143,10 @@ impl<'a> Resolver<'a> {
                 ledger.figures.rows.skipped += 1;
             } else if !row.problems.is_empty() && lacks_key() {
                 ledger.reject_row(row.place, row.problems);
+            } else if asked.get(n).is_some_and(|asked| asked == UNKNOWN) {
+                let unit = Unit { cells: cells.into(), ..Unit::default() };
+                let problem = about_key(&self.planner.recipe, &unit, "not a value that the table's key can hold");
+                ledger.reject_row(row.place, [vec![problem], row.problems].concat());
             } else {
                 if let Some(keys) = &self.keys {
                     keys.write(cells, asked.get(n).map_or("", String::as_str), &mut key);

@@ -94,7 +94,7 @@ impl<'a> Rivals<'a> {
             for (n, ((claim, rank), row)) in claims.into_iter().zip(rows).enumerate() {
                 let asked = asked.get(n).map_or("", String::as_str);
                 let is_outside = index.condition.is_some() && line::cells(asked).last() == Some(line::NULL);
-                if keys.write(row, asked, &mut key) && (!index.nulls_equal || is_outside) {
+                if !is_known(asked) || keys.write(row, asked, &mut key) && (!index.nulls_equal || is_outside) {
                     continue;
                 }
                 key.insert(0, number as u8);

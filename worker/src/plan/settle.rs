@@ -10,7 +10,7 @@ use super::kin::Family;
 use super::rivals::Rivals;
 use super::{Planner, SIDE_SORT_BYTES};
 use crate::unit::{Stored, Unit};
-use crate::write::judge::{Verdict, judge};
+use crate::write::judge::{Verdict, Write, judge};
 use crate::write::ledger::Ledger;
 use crate::write::probe::probe;
 use crate::write::screen::Screen;
@@ -69,16 +69,8 @@ impl<'a> Settler<'a> {
                 verdict => writes.extend(ledger.settle(unit, verdict)),
             }
         }
-        // A row that the database would refuse must not take a value from a later one.
-        let screen = Screen::before_writing(recipe);
-        // With one index, a value that a stored row holds is refused to all who claim it, and no other is at stake.
-        let screen = if self.rivals.indexes() == 1 { screen.without_unique_indexes() } else { screen };
-        if self.rivals.indexes() > 0 && !screen.is_empty() && !writes.is_empty() {
-            let mut problems = self.planner.ask(async |tx| screen.test(tx, &writes).await)?.into_iter();
-            writes.retain(|write| {
-                let problems = problems.next().filter(|problems| !problems.is_empty());
-                problems.map(|problems| ledger.reject(write.unit, problems)).is_none()
-            });
+        if self.rivals.indexes() > 0 {
+            writes = self.without_refused(writes, &mut ledger)?;
         }
         self.rivals.note(self.count, &writes)?;
         let mut bytes = Vec::new();
@@ -92,6 +84,27 @@ impl<'a> Settler<'a> {
             self.count += 1;
         }
         findings.absorb(&mut ledger)
+    }
+
+    /// A row that the database would refuse must not take a value from a later one.
+    fn without_refused<'w>(&self, writes: Vec<Write<'w>>, ledger: &mut Ledger) -> Result<Vec<Write<'w>>> {
+        let screen = || Screen::before_writing(&self.planner.recipe);
+        // With one index, a value that a stored row holds is refused to all who claim it, and no other is at stake.
+        let quick = if self.rivals.indexes() == 1 { screen().without_unique_indexes() } else { screen() };
+        if quick.is_empty() || writes.is_empty() {
+            return Ok(writes);
+        }
+        self.planner.ask(async |tx| {
+            let (mut passed, mut refused) = (Vec::new(), Vec::new());
+            for (problems, write) in quick.test(tx, &writes).await?.into_iter().zip(writes) {
+                if problems.is_empty() { &mut passed } else { &mut refused }.push(write);
+            }
+            // These are told all of their problems.
+            for (problems, write) in screen().test(tx, &refused).await?.into_iter().zip(refused) {
+                if problems.is_empty() { passed.push(write) } else { ledger.reject(write.unit, problems) }
+            }
+            Ok(passed)
+        })
     }
 
     /// Emits the units that are left, each after those that it refers to.

@@ -30,6 +30,11 @@ pub fn blames_a_row(error: &Error) -> bool {
     }
 }
 
+/// Starts an attempt whose results are compared with stored rows.
+pub fn begin_in_utc(tx: &mut Tx) {
+    tx.later("SAVEPOINT attempt");
+}
+
 /// Starts an attempt that only reads. Stored rows are printed in UTC, but the table's own defaults, checks and
 /// triggers run in their usual zone.
 pub fn begin_reading(tx: &mut Tx, recipe: &Recipe) {

@@ -69,7 +69,7 @@ impl ByIndex<'_> {
         // `OFFSET 0` keeps the planner from reading the whole table, whatever its statistics say.
         let sql = format!(
             "SELECT {N}, stored.* FROM (SELECT {N}, {keys} FROM {values} given WHERE {inside}) given,
-             LATERAL (SELECT {select} FROM {table} WHERE {equal} OFFSET 0 {lock}) stored",
+             LATERAL (SELECT {select} FROM {table} stored WHERE {equal} OFFSET 0 {lock}) stored",
             values = given.sql_with_computed(self.table),
             inside = all(condition.iter().filter(|_| self.given_inside)),
             select = commas(self.select),

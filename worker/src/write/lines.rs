@@ -83,22 +83,37 @@ pub async fn referred_to(tx: &mut Tx, lines: &Lines, writes: &[Write<'_>]) -> Re
     Ok(referred.into_iter().map(|(n, reason)| (owners[n], ReferredTo(reason))).collect())
 }
 
+/// Locks and reads the lines that `writes` replace, as they are now.
+async fn lock_replaced(tx: &mut Tx, recipe: &Recipe, lines: &Lines, writes: &[Write<'_>]) -> Result<Vec<String>> {
+    let headers: Vec<&Write> = writes.iter().filter(|write| write.before.is_some() && write.lines.is_some()).collect();
+    let at = |column: &str| recipe.main.position(column).unwrap_or_default();
+    let found =
+        of_headers(tx, lines, &columns(lines), &headers, |write, column| &write.after[at(column)], Lock::ToDelete)
+            .await?;
+    Ok(found.into_iter().flatten().collect())
+}
+
+/// Before a header's trigger can touch them: holds the lines that `writes` replace, if they are as they were read.
+pub async fn hold(tx: &mut Tx, recipe: &Recipe, lines: &Lines, writes: &[Write<'_>]) -> Result<()> {
+    let held = lock_replaced(tx, recipe, lines, writes).await?;
+    let are_as_read = held.iter().map(|line| Vec::from_iter(line::cells(line))).eq(replaced(writes).1);
+    if are_as_read { Ok(()) } else { Err(Missed.into()) }
+}
+
 /// Writes the lines of `writes`, whose headers are written.
 pub async fn write(tx: &mut Tx, recipe: &Recipe, lines: &Lines, writes: &mut [Write<'_>]) -> Result<()> {
-    let (table, all_columns) = (&lines.part.table, columns(lines));
-    if !table.referrers.is_empty() {
+    let (table, were_held) = (&lines.part.table, recipe.main.table.has_triggers);
+    let mut locked = Vec::new();
+    if were_held || !table.referrers.is_empty() {
         // Locked first, so that no reference can come between the look and the delete.
-        let headers: Vec<&Write> =
-            writes.iter().filter(|write| write.before.is_some() && write.lines.is_some()).collect();
-        let at = |column: &str| recipe.main.position(column).unwrap_or_default();
-        of_headers(tx, lines, &all_columns[..1], &headers, |write, column| &write.after[at(column)], Lock::ToDelete)
-            .await?;
+        locked = lock_replaced(tx, recipe, lines, writes).await?;
         if let Some((_, reason)) = referred_to(tx, lines, writes).await?.pop() {
             return Err(anyhow::Error::from(Missed).context(reason));
         }
     }
-    let (_, old) = replaced(writes);
-    change::delete_whole_rows(tx, table, &all_columns, &old.iter().map(Vec::as_slice).collect::<Vec<_>>()).await?;
+    let old =
+        if were_held { locked.iter().map(|line| line::cells(line).collect()).collect() } else { replaced(writes).1 };
+    change::delete_whole_rows(tx, table, &columns(lines), &old.iter().map(Vec::as_slice).collect::<Vec<_>>()).await?;
 
     let own = lines.part.positions(&lines.link.columns).context("the lines' link cannot be read")?;
     let other = recipe.main.positions(&lines.link.other_columns).context("the header's key cannot be read")?;

@@ -3,7 +3,7 @@
 use anyhow::Error;
 use rowlift_rows::line;
 use rowlift_rows::problem::Problem;
-use rowlift_shared::catalog::{Check, Index, Reference};
+use rowlift_shared::catalog::{Check, Column, Index, Reference};
 use rowlift_shared::error::from_postgres;
 use rowlift_shared::recipe::{Part, Recipe};
 use rowlift_shared::wording;
@@ -17,6 +17,10 @@ pub enum Constraint<'a> {
     Check(&'a Check),
     Partitioning,
     ForeignKey(&'a Reference),
+    /// Another table's foreign key, which keeps a stored value from being changed.
+    Referrer(&'a Reference),
+    /// A computed column, whose expression may fail.
+    Computed(&'a Column),
     Unique(&'a Index),
     /// An index of lines that has their link to the header among its columns.
     UniqueInDocument(&'a Index),
@@ -27,7 +31,8 @@ impl Constraint<'_> {
         match self {
             Constraint::Check(check) => check.condition.columns.clone(),
             Constraint::Partitioning => part.table.partitioning.iter().flat_map(|by| by.columns.clone()).collect(),
-            Constraint::ForeignKey(key) => key.columns.clone(),
+            Constraint::ForeignKey(key) | Constraint::Referrer(key) => key.columns.clone(),
+            Constraint::Computed(column) => vec![column.name.clone()],
             Constraint::Unique(index) | Constraint::UniqueInDocument(index) => index.all_columns(),
         }
     }
@@ -44,6 +49,10 @@ impl Constraint<'_> {
             Constraint::ForeignKey(key) => {
                 (self.columns(part), format!("not in {}.{}", key.other.name, key.other_columns.join(", ")))
             }
+            Constraint::Referrer(key) => {
+                (self.columns(part), format!("not the stored value, to which rows of {} refer", key.other.name))
+            }
+            Constraint::Computed(column) => (self.columns(part), format!("not enough to work out {}", column.name)),
             Constraint::Unique(index) => (index.columns.clone(), "already used by another row".into()),
             Constraint::UniqueInDocument(index) => (index.columns.clone(), "in its document twice".into()),
         };
@@ -105,11 +114,8 @@ pub fn explain(recipe: &Recipe, write: &Write, error: &Error) -> Problem {
         };
         let constraint = match refusal.code() {
             "23503" if let Some(key) = table.referrers.iter().find(|key| key.name == name && !is_table) => {
-                let message = format!("not the stored value, to which rows of {} refer", key.other.name);
-                if recipe.lines.as_ref().is_none_or(|lines| lines.part.table.relation.sql != key.other.sql) {
-                    return about_columns(part, &key.columns, cells, &message);
-                }
-                None
+                let is_link = recipe.lines.iter().any(|lines| lines.part.table.relation.sql == key.other.sql);
+                (!is_link).then_some(Constraint::Referrer(key))
             }
             _ if !is_table => None,
             "23502" if let Some(column) = refusal.column().filter(|column| table.column(column).is_some()) => {

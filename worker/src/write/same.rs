@@ -19,10 +19,14 @@ pub fn same_value(column: &Column, a: &str, b: &str) -> bool {
     a == b || plain(column, a) == plain(column, b)
 }
 
+pub fn has_decimals(column: &Column) -> bool {
+    matches!(column.type_name(), "numeric" | "jsonb")
+}
+
 /// The one spelling of the cell's value.
 pub fn plain<'a>(column: &Column, cell: &'a str) -> Cow<'a, str> {
     match (column.bare_type.as_str(), column.type_name()) {
-        _ if !matches!(column.type_name(), "numeric" | "jsonb") || !cell.contains('.') => cell.into(),
+        _ if !has_decimals(column) || !cell.contains('.') => cell.into(),
         ("numeric", _) => without_zeros(cell).into(),
         ("jsonb", _) | (_, "numeric") => STRING_OR_DECIMAL.replace_all(cell, |found: &Captures| {
             found.get(1).map_or(&found[0], |number| without_zeros(number.as_str())).to_owned()

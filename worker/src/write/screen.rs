@@ -44,9 +44,7 @@ impl<'a> Screen<'a> {
     /// For the plan: leaves out what may come to hold through the file's other rows or the target's `before`.
     pub fn before_writing(recipe: &'a Recipe) -> Screen<'a> {
         let mut screen = Screen::new(recipe);
-        let may_change = |key: &Reference| {
-            recipe.target.before.is_some() || recipe.parts().any(|part| part.table.relation.sql == key.other.sql)
-        };
+        let may_change = |key: &Reference| recipe.target.before.is_some() || recipe.writes_to(&key.other);
         for constraints in [&mut screen.main, &mut screen.lines] {
             constraints.retain(|(constraint, _)| !matches!(constraint, Constraint::ForeignKey(key) if may_change(key)));
         }
@@ -120,6 +118,12 @@ fn testable<'a>(recipe: &Recipe, part: &'a Part, link: Option<&Reference>) -> Ve
         None => recipe.matching_key().is_none_or(|key| key.names != index.names).then_some(Constraint::Unique(index)),
         Some(link) => link.is_within(index).then_some(Constraint::UniqueInDocument(index)),
     });
+    // These are seldom broken, so an import leaves them to the database.
+    let holds_back = |key: &&Reference| {
+        link.is_none() && !key.follows && key.other.is_fully_visible() && !recipe.writes_to(&key.other)
+    };
+    let only_in_a_check = (table.referrers.iter().filter(holds_back).map(Constraint::Referrer))
+        .chain(table.columns.iter().filter(|column| column.computed.is_some()).map(Constraint::Computed));
     let fields_of = |constraint: Constraint| {
         let mut columns = constraint.columns(part);
         // A new header has no id yet, and all of its lines will have the same.
@@ -131,6 +135,7 @@ fn testable<'a>(recipe: &Recipe, part: &'a Part, link: Option<&Reference>) -> Ve
         .chain(partitioning.map(|_| Constraint::Partitioning))
         .chain(keys.map(Constraint::ForeignKey))
         .chain(unique)
+        .chain(only_in_a_check.filter(|_| is_check))
         .filter_map(|constraint| Some((constraint, fields_of(constraint)?)))
         .filter(|(_, fields)| fields.iter().any(|&n| n < part.given))
         .collect()
@@ -170,10 +175,14 @@ async fn test_part(
                 format!("({}) IS NOT TRUE", all(part.table.partitioning.iter().map(|by| &by.sql)))
             }
             Constraint::ForeignKey(key) => {
-                let pairs = key.columns.iter().zip(&key.other_columns);
-                let equal = all(pairs.map(|(own, other)| format!("other.{} = given.{}", ident(other), ident(own))));
                 let filled = all(key.columns.iter().map(|column| format!("{} IS NOT NULL", ident(column))));
-                format!("{filled} AND NOT EXISTS (SELECT FROM {} other WHERE {equal})", key.other.only())
+                format!("{filled} AND NOT {}", has_partner(key))
+            }
+            // The column has to be worked out even where it may be NULL.
+            Constraint::Computed(column) => format!("num_nulls({}) > {}", column.sql(), u8::from(!column.not_null)),
+            Constraint::Referrer(key) => {
+                broken.extend(held_back(tx, part, key, writes).await?.into_iter().map(|row| (row, number)));
+                continue;
             }
             Constraint::Unique(index) => {
                 broken
@@ -207,6 +216,21 @@ async fn test_part(
     };
     let broken = broken.into_iter().filter(|&(row, number)| applies(&rows[row], &constraints[number]));
     Ok(broken.map(|(row, number)| (&rows[row], constraints[number].0)).map(problem).collect())
+}
+
+/// Holds for a `given` row that has a row at the other end of `key`.
+fn has_partner(key: &Reference) -> String {
+    let pairs = key.columns.iter().zip(&key.other_columns);
+    let equal = all(pairs.map(|(own, other)| format!("other.{} = given.{}", ident(other), ident(own))));
+    format!("EXISTS (SELECT FROM {} other WHERE {equal})", key.other.only())
+}
+
+/// The writes to whose stored values the rows of another table refer by `key`.
+async fn held_back(tx: &mut Tx, part: &Part, key: &Reference, writes: &[Write<'_>]) -> Result<Vec<usize>> {
+    let given =
+        index_values(part, &key.columns, writes, |write, n| write.before.as_ref().map_or(line::NULL, |row| row[n]))?;
+    let sql = format!("SELECT {N} FROM {} given WHERE {}", given.sql_with_computed(&part.table), has_partner(key));
+    given.fetch(tx, sql).await?.iter().map(number).collect()
 }
 
 /// The rows whose value in `index` a stored row other than their own has.

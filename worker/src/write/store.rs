@@ -9,9 +9,11 @@ use rowlift_shared::db::Tx;
 use rowlift_shared::recipe::{Fill, Part, Recipe};
 
 use super::judge::{Cells, Write};
+use super::probe::index_values;
 use super::{Moved, lines};
 use crate::table::attempt;
 use crate::table::change::{self, Guard};
+use crate::table::find::{self, Lock};
 use crate::unit::{UNKNOWN, VARYING};
 
 /// The inner error blames a row, and nothing is written then. Otherwise each write's `after` has the cells by which
@@ -62,6 +64,9 @@ async fn write_all(
         new.sort_by_cached_key(|cells| cells[..main.given].iter().map(|cell| cell == VARYING).collect::<Vec<_>>());
     }
     insert(tx, main, &[], &mut new, handles).await?;
+    if let Some(lines) = recipe.lines.as_ref().filter(|_| main.table.has_triggers) {
+        lines::hold(tx, recipe, lines, writes).await?;
+    }
     update(tx, recipe, writes, handles).await?;
     if let Some(lines) = &recipe.lines {
         attempt::free_the_planner(tx);
@@ -105,12 +110,27 @@ pub async fn insert(
     for run in rows.chunk_by_mut(|a, b| optional.iter().all(|&n| (a[n] == VARYING) == (b[n] == VARYING))) {
         let fields: Vec<usize> = written.iter().copied().filter(|&n| run[0][n] != VARYING).collect();
         let is_open = |&n: &usize| part.table.has_triggers || run[0][n] == VARYING;
-        let handles: Vec<usize> = handles.iter().copied().filter(is_open).collect();
+        // An insert through a partitioned table cannot return `xmin`.
+        let xmin = part.position("xmin").filter(|n| part.table.relation.partitioned && handles.contains(n));
+        let handles: Vec<usize> = handles.iter().copied().filter(|n| is_open(n) && Some(*n) != xmin).collect();
         let (columns, returning) = (columns(part, &fields), columns(part, &handles));
         let returned = change::insert(tx, &part.table, &columns, run, |cells, n| &cells[fields[n]], &returning).await?;
         run.iter_mut().zip(returned).for_each(|(cells, returned)| take_returned(cells, &handles, &returned));
+        if let Some(xmin) = xmin {
+            let writer = writer_of(tx, part, run[0]).await?;
+            run.iter_mut().for_each(|cells| take_returned(cells, &[xmin], &writer));
+        }
     }
     Ok(())
+}
+
+/// A line with the `xmin` of a row that has just been inserted.
+async fn writer_of(tx: &mut Tx, part: &Part, cells: &Cells<'_>) -> Result<String> {
+    let [ctid, xmin, tableoid] = Column::address();
+    let (place, rows) = ([ctid.name, tableoid.name], [cells]);
+    let given = index_values(part, &place, &rows, |cells, n| &cells[n])?;
+    let found = find::by_columns(tx, &part.table, &place, &[xmin], given, Lock::None).await?.pop();
+    Ok(found.map(|(_, line)| line).unwrap_or_default())
 }
 
 async fn update(tx: &mut Tx, recipe: &Recipe, writes: &mut [Write<'_>], handles: &[usize]) -> Result<()> {
