@@ -7,6 +7,7 @@ mod accounts;
 mod browser;
 mod commands;
 mod deployment;
+mod engine;
 mod faults;
 mod files;
 mod http;

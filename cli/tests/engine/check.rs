@@ -1,0 +1,32 @@
+//! `--check`. Most scenarios elsewhere test its counts too, through `Site::foreseen`.
+
+use serde_json::json;
+
+use super::{configured, site, trigger};
+
+#[test]
+fn a_check_writes_nothing_waits_for_no_row_lock_and_shows_what_would_change() {
+    let site = site("CREATE TABLE t (id serial PRIMARY KEY, fee numeric(5,2)); INSERT INTO t (fee) VALUES (1)");
+    let mut application = site.session();
+    application.sql("BEGIN; SELECT FROM t FOR UPDATE");
+    let check = site.import("id,fee\n1,2.5\n40,1\n", "--check").counts("created 1, updated 1");
+    assert_eq!(check.summary["status"], "checked");
+    assert_eq!(
+        check.summary["sample"],
+        json!([{ "line": 2, "key": "1", "column": "fee", "old": "1.00", "new": "2.50" }])
+    );
+    site.gives("SELECT t.*, last_value FROM t, t_id_seq", &["1|1.00|1"]);
+    check.then("undo").fails("only a check");
+}
+
+#[test]
+fn a_check_says_what_it_cannot_run() {
+    let site = configured(
+        "CREATE TABLE t (k int PRIMARY KEY, due date, made date DEFAULT now(), CHECK (due >= made)); CREATE TABLE plain (k int UNIQUE)",
+        "targets.t.before = 'INSERT INTO plain VALUES (1)'",
+    );
+    site.sql(&trigger("veto", "BEFORE INSERT ON t", "RAISE 'ran'"));
+    let check = site.import("k,due\n1,2001-01-01\n", "--check").counts("created 1");
+    check.says("notes", "triggers").says("notes", "own SQL").says("notes", "columns that the database fills in");
+    assert_eq!(site.import("k\n1\n", "--check --into plain").counts("created 1").summary["notes"], json!([]));
+}

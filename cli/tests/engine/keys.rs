@@ -1,0 +1,116 @@
+//! How rows find their stored ones.
+
+use super::{file, site};
+
+#[test]
+fn the_key_is_the_one_unique_index_that_the_file_and_set_cover() {
+    let site = site("CREATE TABLE t (id serial PRIMARY KEY, club int, badge text, n int, UNIQUE (club, badge))");
+    site.import("badge,n\nx,1\n", "").fails("the file has no key");
+    site.import("badge,n\nx,1\n", "--set club=1").counts("created 1");
+    site.import("badge,n\nx,2\n", "--set club=2").counts("created 1");
+    site.import("id,club,badge\n1,1,x\n", "").fails("--key id or --key club,badge");
+    site.import("badge,n\nx,1\n", "--key badge").fails("no unique index on badge");
+    site.import("club,badge,n\n2,x,3\n", "--key Badge,club").counts("updated 1");
+}
+
+#[test]
+fn keys_are_equal_when_their_index_says_so_and_are_never_rewritten() {
+    let site = site(
+        "CREATE EXTENSION citext; CREATE DOMAIN handle AS citext; CREATE TYPE hue AS ENUM ('red'); CREATE DOMAIN paint AS hue;
+         CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level1', deterministic = false)",
+    );
+    for (column, index, stored, equal, also_equal) in [
+        ("citext", "k", "Ab", "aB", "AB"),
+        ("handle", "k", "Ab", "aB", "AB"),
+        ("text", "lower(k)", "Ab", "aB", "AB"),
+        ("varchar(9)", "replace(k, '-', '')", "1-2", "12", "12-"),
+        ("text COLLATE loose", "k", "café", "CAFE", "cafe"),
+        ("text", "k COLLATE loose", "café", "CAFE", "cafe"),
+        ("text", "k text_pattern_ops DESC", "a", "a", " a"),
+        ("text, g text GENERATED ALWAYS AS (upper(k)) STORED", "g", "Ab", "aB", "AB"),
+        ("numeric", "k", "1.50", "1.5", "01.5000"),
+        ("float8", "k", "0", "0.0", "-0"),
+        ("char(4)", "k", "ab  ", "ab", "ab "),
+        ("interval", "k", "1 day", "24 hours", "1440 minutes"),
+        ("timestamptz", "k", "2020-05-01 10:00:00+00", "2020-05-01T12:00+02:00", "2020-05-01 10:00"),
+        ("inet", "k", "::1", "0::1", "::1/128"),
+        ("jsonb", "k", "[1.0]", "[ 1 ]", "[1.00]"),
+        ("int[]", "k", "{1}", "[1]", "{01}"),
+        ("paint", "k", "red", "RED", "Red"),
+        ("bool", "k", "t", "yes", "true"),
+    ] {
+        // The table is probed for a short file, and surveyed for a long one.
+        site.sql(&format!(
+            "DROP TABLE IF EXISTS t; CREATE TABLE t (k {column}, n int); CREATE UNIQUE INDEX ON t ({index})"
+        ));
+        site.sql(&format!("INSERT INTO t (k, n) VALUES ('{stored}', 0)"));
+        for rows in [2, 2000] {
+            println!("{column} by {index}, {rows} rows");
+            let file = file("k,n", rows, |row| format!("{},{rows}", if row == 1 { equal } else { also_equal }));
+            site.import(&file, "").counts(&format!("updated 1, skipped {}", rows - 1));
+        }
+        site.gives("SELECT k, n FROM t", &[&format!("{stored}|2000")]);
+    }
+}
+
+#[test]
+fn a_deferrable_index_is_a_key() {
+    let site = site("CREATE TABLE t (k int UNIQUE DEFERRABLE INITIALLY DEFERRED, n int); INSERT INTO t VALUES (1, 0)");
+    site.foreseen("k,n\n1,1\n2,2\n", "").counts("created 1, updated 1").undoes("deleted 1, restored 1");
+}
+
+#[test]
+fn only_rows_inside_a_partial_index_are_matched() {
+    for rows in [2, 2000] {
+        let site = site(
+            "CREATE TABLE t (k int, n int, retired bool DEFAULT false); CREATE UNIQUE INDEX ON t (k) WHERE NOT retired;
+             INSERT INTO t VALUES (1, 0, true), (1, 0, false), (2, 0, true)",
+        );
+        let import = site.import(&file("k,n", rows, |k| format!("{k},5")), "");
+        site.gives("SELECT * FROM t WHERE k < 3 ORDER BY 1, 2", &["1|0|t", "1|5|f", "2|0|t", "2|5|f"]);
+        import.counts(&format!("created {}, updated 1", rows - 1)).undoes(&format!("deleted {}, restored 1", rows - 1));
+        site.holds(&["1|0|f", "1|0|t", "2|0|t"]);
+    }
+}
+
+#[test]
+fn a_cell_on_which_the_keys_expression_fails_rejects_only_its_row() {
+    let site =
+        site("CREATE TABLE t (k text, n int); CREATE UNIQUE INDEX ON t ((k::int)); INSERT INTO t VALUES ('1', 0)");
+    let import = site.foreseen("k,n\n01,1\nten,2\n2,3\n", "").counts("created 1, updated 1, rejected 1");
+    import.rejects(&[(3, "k: \"ten\"")]);
+}
+
+#[test]
+fn a_blank_key_is_rejected_and_a_blank_id_says_how_to_add_rows() {
+    let site = site("CREATE TABLE t (id serial PRIMARY KEY, n int); CREATE TABLE pairs (a int, b int, UNIQUE (a, b))");
+    site.foreseen("id,n\n,1\n", "").rejects(&[(2, "id is required"), (2, "--mode append")]);
+    site.foreseen("a,b\n1,\n1,2\n", "--into pairs").counts("created 1, rejected 1").rejects(&[(2, "b is required")]);
+}
+
+#[test]
+fn a_stored_primary_key_or_a_foreign_key_given_by_set_is_never_changed() {
+    let site = site(
+        "CREATE TABLE owners (id int PRIMARY KEY); INSERT INTO owners VALUES (1), (2);
+         CREATE TABLE t (id int PRIMARY KEY, plate text UNIQUE, owner int REFERENCES owners, note text);
+         INSERT INTO t VALUES (1, 'x', 1), (2, 'y', 2)",
+    );
+    let import = site.foreseen("id,plate\n9,x\n,y\n1,z\n", "--key plate").counts("unchanged 1, rejected 2");
+    import.rejects(&[(2, "id: \"9\" is not what the stored row"), (4, "id: \"1\" is already used")]);
+    let import = site.foreseen("plate\nx\ny\n", "--mode update --set owner=2 --set note=seen");
+    import.counts("updated 1, rejected 1").rejects(&[(2, "owner: \"2\"")]);
+    site.holds(&["1|x|1|NULL", "2|y|2|seen"]);
+}
+
+#[test]
+fn rows_with_the_same_address_in_two_partitions_are_told_apart() {
+    let site = site(
+        "CREATE TABLE t (k int PRIMARY KEY, n int) PARTITION BY LIST (k); CREATE TABLE one (n int, k int NOT NULL);
+         ALTER TABLE t ATTACH PARTITION one FOR VALUES IN (1, 3); CREATE TABLE two PARTITION OF t FOR VALUES IN (2);
+         INSERT INTO t VALUES (1, 0), (2, 0)",
+    );
+    let import = site.foreseen("k,n\n1,5\n3,5\n4,5\n", "").counts("created 1, updated 1, rejected 1");
+    site.holds(&["1|5", "2|0", "3|5"]);
+    import.rejects(&[(4, "k: \"4\" is outside the partitions of t")]).undoes("deleted 1, restored 1");
+    site.foreseen("k,n\n2,1\n3,1\n", "--into one").counts("created 1, rejected 1");
+}
