@@ -35,6 +35,8 @@ pub const MAX_ROW_BYTES: usize = 16 << 20;
 pub const MAX_COLUMNS: usize = 2_000;
 /// Of all columns. A spreadsheet has 16,384, and may save every one of them, empty.
 const MAX_WIDTH: usize = 20_000;
+/// Real data of any great size does not pack better than this.
+const MAX_RATIO: u64 = 200;
 
 /// What the user said about the file. Whatever is left out is found from its content.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -28,7 +28,7 @@ fn not_a_list() -> Flaw {
 
 pub fn push_item(item: Option<&str>, out: &mut String) {
     let Some(item) = item else { return out.push_str("NULL") };
-    let special = |c: char| matches!(c, '"' | '\\' | '{' | '}' | ',' | '\x0b') || c.is_ascii_whitespace();
+    let special = |c: char| matches!(c, '"' | '\\' | '{' | '}' | ',') || c.is_whitespace();
     if !item.is_empty() && !item.eq_ignore_ascii_case("null") && !item.contains(special) {
         return out.push_str(item);
     }

@@ -1,15 +1,17 @@
 //! A file's bytes, unpacked if they are gzipped, up to the size limit.
 
 use std::fs::File;
-use std::io::{BufReader, Read, Seek, Write};
+use std::io::{self, BufReader, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use flate2::bufread::MultiGzDecoder;
 
-use super::ReadError;
+use super::{MAX_RATIO, ReadError};
 
 /// Enough for the signature of any format.
 const HEAD_BYTES: usize = 8 << 10;
+/// Past the limit of a row, so that a file of one endless row is refused for that.
+const MEASURE_FROM: u64 = 20 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Content {
@@ -81,7 +83,7 @@ impl Bytes {
 
     /// Appends about `count` more bytes. False if there were none.
     pub fn read(&mut self, count: usize, buffer: &mut Vec<u8>) -> Result<bool, ReadError> {
-        let before = buffer.len();
+        let (before, unpacked_before) = (buffer.len(), self.unpacked);
         buffer.append(&mut self.head);
         buffer.reserve(count);
         let read = match &mut self.gzip {
@@ -92,7 +94,26 @@ impl Bytes {
         if self.unpacked > self.limit {
             return Err(ReadError::TooLarge { limit: self.limit });
         }
+        if unpacked_before < MEASURE_FROM && self.unpacked >= MEASURE_FROM {
+            self.measure_if_suspect()?;
+        }
         Ok(buffer.len() > before)
+    }
+
+    /// A file that packs too well may unpack without end. Unpacking alone shows that in seconds, where importing its
+    /// rows up to the limit would take an hour.
+    fn measure_if_suspect(&mut self) -> Result<(), ReadError> {
+        let place = self.file.stream_position()?;
+        if self.unpacked / place.max(1) > MAX_RATIO {
+            self.file.rewind()?;
+            let all = MultiGzDecoder::new(BufReader::new(&self.file)).take(self.limit.saturating_add(1));
+            let size = io::copy(&mut BufReader::with_capacity(1 << 20, all), &mut io::sink());
+            if size.map_err(|error| ReadError::unpacking("gzip file", error))? > self.limit {
+                return Err(ReadError::TooLarge { limit: self.limit });
+            }
+            self.file.seek(SeekFrom::Start(place))?;
+        }
+        Ok(())
     }
 
     pub fn fraction_read(&self) -> f64 {

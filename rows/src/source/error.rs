@@ -2,8 +2,7 @@
 
 use std::io;
 
-use super::workbook::MAX_RATIO;
-use super::{MAX_COLUMNS, MAX_ROW_BYTES};
+use super::{MAX_COLUMNS, MAX_RATIO, MAX_ROW_BYTES};
 use crate::problem::{alternatives, quoted};
 
 #[derive(Debug, thiserror::Error)]

@@ -2,6 +2,7 @@
 
 use std::fmt::{Display, Write};
 
+use super::MAX_WIDTH;
 use crate::problem::Problem;
 
 pub(crate) const ERROR_CELL: &str = "an error or a formula without a result, not a value";
@@ -126,7 +127,11 @@ impl Record {
     /// Notes where a cell will be in the text that [`Self::push_text`] brings: one copy a row, not one a cell.
     #[inline]
     pub(super) fn push_span(&mut self, start: usize, end: usize, quoted: bool) {
-        self.spans.push(Span { start: start as u32, end: end as u32, held: Held::Text, quoted });
+        match self.spans.get_mut(MAX_WIDTH) {
+            // Whatever lies beyond the widest header stays one cell, so that a row of commas takes no great memory.
+            Some(rest) => (rest.end, rest.quoted) = (end as u32, false),
+            None => self.spans.push(Span { start: start as u32, end: end as u32, held: Held::Text, quoted }),
+        }
     }
 
     #[inline]

@@ -10,7 +10,6 @@ use std::error::Error;
 use std::fs::File;
 use std::io;
 
-pub use self::archive::MAX_RATIO;
 use super::bytes::Content;
 use super::{Format, Layout, ReadAs, ReadError, ReadOptions, Record, returned};
 use crate::names::fold;

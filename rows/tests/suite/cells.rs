@@ -205,6 +205,7 @@ fn lists_are_checked_item_by_item() {
         ["\u0000"] !! not a list"#,
     );
     check(of(WHOLE), "[[1, 2], [3, 4.0]] => {{1,2},{3,4}}\n {1.250} !! whole\n {{{{{{{1}}}}}}} !! not a list");
+    check(of(TEXT), "[\"\u{2000}a\"] => {\"\u{2000}a\"}");
     check(of(Kind::Json), r#"[[1], "a"] => {[1],"\"a\""}"#);
 }
 

@@ -1,8 +1,10 @@
 //! Each limit is refused by name.
 
-use rowlift_rows::source::{MAX_COLUMNS, MAX_ROW_BYTES, ReadOptions};
+use std::io::Write;
 
-use crate::support::{assert_says, gzip, ods, ods_row, open, raw_xlsx, records, refusal, table};
+use rowlift_rows::source::{MAX_COLUMNS, MAX_ROW_BYTES, ReadOptions, Record};
+
+use crate::support::{assert_says, gzip, ods, ods_row, open, open_with, raw_xlsx, records, refusal, table};
 
 fn refused(file: impl AsRef<[u8]>) -> String {
     refusal(file, &ReadOptions::default())
@@ -17,6 +19,32 @@ fn a_file_is_limited_also_when_unpacked() {
     for file in [gzip(&text), raw_xlsx(&text), ods(&repeated), text.into_bytes()] {
         assert_says(&refusal(file, &options), &["1 MiB", "file_size"]);
     }
+}
+
+#[test]
+fn a_gzip_file_without_end_is_refused_long_before_its_rows_reach_the_limit() {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+    packer.write_all(format!("{}\n", "x".repeat((1 << 20) - 1)).as_bytes()).unwrap();
+    let (row, options) = (packer.finish().unwrap(), ReadOptions { max_bytes: 60 << 20, ..ReadOptions::default() });
+    let read = |rows: usize| {
+        let mut source = open_with([gzip("k\n"), row.repeat(rows)].concat(), &options, &["k"]).unwrap();
+        (0..).take_while(|_| source.read(&mut Record::default()).unwrap_or(false)).count()
+    };
+    assert_eq!(read(25), 25);
+    assert!(read(99) < 25);
+}
+
+#[test]
+fn a_workbook_that_packs_too_well_is_refused() {
+    assert_says(&refused(raw_xlsx(&"<row/>".repeat(9 << 20))), &["200 times"]);
+}
+
+#[test]
+fn a_row_of_endless_cells_is_rejected_whole() {
+    let row = format!("{}x", ",".repeat(99_999));
+    let found = records(&mut open(format!("k,v\n{row}"), &["k", "v"]));
+    assert!(found[0].fault().is_some() && found[0].len() < 30_000);
+    assert_eq!(found[0].texts().collect::<Vec<_>>().join(","), row);
 }
 
 #[test]

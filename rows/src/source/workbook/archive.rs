@@ -7,12 +7,11 @@ use std::sync::Arc;
 use zip::ZipArchive;
 
 use super::{Book, damaged, ods, xlsx};
-use crate::source::{MAX_ROW_BYTES, ReadError};
+use crate::source::{MAX_RATIO, MAX_ROW_BYTES, ReadError};
 
 /// Sheets pack to about a tenth. A part that packs better than this gets a closer look.
 const USUAL_RATIO: u64 = 40;
-/// No real data packs like this at any great size.
-pub const MAX_RATIO: u64 = 200;
+
 /// From this size on, a part that packs better than [`MAX_RATIO`] is refused.
 const GREAT_SIZE: u64 = 48 << 20;
 

@@ -6,9 +6,8 @@ use std::io::{BufReader, Read, Seek};
 
 use calamine::{Data, DataRef, Range, Reader, XlsError, XlsOptions};
 
-use super::archive::MAX_RATIO;
 use super::{Book, Sheet, damaged, shown};
-use crate::source::{ReadError, Record};
+use crate::source::{MAX_RATIO, ReadError, Record};
 
 /// calamine lays each sheet out as a full grid, so one cell in a far corner costs as much as a full sheet.
 const CELLS_IN_ANY_CASE: u64 = 2_000_000;
