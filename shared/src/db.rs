@@ -38,7 +38,7 @@ impl Db {
         let place = format!("cannot connect to PostgreSQL at {}:{}", options.get_host(), options.get_port());
         let first = tokio::time::timeout(Duration::from_secs(15), options.connect()).await;
         let mut first = first.context("no answer").context(place.clone())?.context(place)?;
-        let deployment = migrate(&mut first).await?;
+        let (deployment, allowed) = migrate(&mut first).await?;
         let mut round_trip = Duration::MAX;
         for _ in 0..2 {
             let start = Instant::now();
@@ -47,7 +47,8 @@ impl Db {
         }
         first.close().await?;
         let pool = PgPoolOptions::new()
-            .max_connections(connections)
+            // A task that is refused a new connection keeps asking for one, and passes over those that fall free.
+            .max_connections(allowed.map_or(connections, |allowed| connections.min(allowed as u32)))
             .acquire_timeout(Duration::from_secs(5))
             .idle_timeout(Duration::from_secs(60))
             .test_before_acquire(false)
@@ -80,7 +81,8 @@ impl Db {
     }
 }
 
-async fn migrate(connection: &mut PgConnection) -> Result<Uuid> {
+/// Gives the installation's id, and the role's `CONNECTION LIMIT`.
+async fn migrate(connection: &mut PgConnection) -> Result<(Uuid, Option<i32>)> {
     let mut tx = connection.begin_with("BEGIN ISOLATION LEVEL READ COMMITTED").await?;
     let mut version = 0;
     if sqlx::query_scalar("SELECT to_regclass('rowlift.migrations') IS NOT NULL").fetch_one(&mut *tx).await? {
@@ -95,9 +97,11 @@ async fn migrate(connection: &mut PgConnection) -> Result<Uuid> {
         });
         migrated.context("cannot set up the schema rowlift (the role must own it, or have CREATE on the database)")?;
     }
-    let deployment = sqlx::query_scalar("SELECT id FROM rowlift.deployment").fetch_one(&mut *tx).await?;
+    let query = "SELECT id, (SELECT rolconnlimit FROM pg_roles WHERE rolname = session_user AND rolconnlimit > 0
+        AND NOT rolsuper) FROM rowlift.deployment";
+    let facts = sqlx::query_as(query).fetch_one(&mut *tx).await?;
     tx.commit().await?;
-    Ok(deployment)
+    Ok(facts)
 }
 
 /// A transaction. One that is dropped unfinished closes its connection: it may be in the middle of a `COPY`,
