@@ -29,9 +29,9 @@ const CONTENTS: &str = "
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Fault {
-    KillWorker,
+    KillOne,
     KillEverything,
-    FreezeWorker,
+    FreezeOne,
     WipeRedis,
     CrashPostgres,
     CancelAndResume,
@@ -39,7 +39,7 @@ enum Fault {
 
 const FAULTS: [Fault; 6] = {
     use Fault::*;
-    [KillWorker, KillEverything, FreezeWorker, WipeRedis, CrashPostgres, CancelAndResume]
+    [KillOne, KillEverything, FreezeOne, WipeRedis, CrashPostgres, CancelAndResume]
 };
 
 const ROLES: [&str; 3] = ["worker --concurrency 2", "worker --concurrency 2", "scheduler"];
@@ -63,14 +63,14 @@ impl Soak {
     }
 
     fn inflict(&mut self, fault: Fault, import: &str) {
-        let worker = self.chance.usize(..2);
+        let victim = self.chance.usize(..ROLES.len());
         match fault {
-            Fault::KillWorker => self.replace(worker),
+            Fault::KillOne => self.replace(victim),
             Fault::KillEverything => (0..ROLES.len()).for_each(|role| self.replace(role)),
-            Fault::FreezeWorker => {
-                self.roles[worker].signal(Signal::SIGSTOP);
+            Fault::FreezeOne => {
+                self.roles[victim].signal(Signal::SIGSTOP);
                 self.linger(6_000);
-                self.roles[worker].signal(Signal::SIGCONT);
+                self.roles[victim].signal(Signal::SIGCONT);
             }
             Fault::WipeRedis => {
                 self.redis.process.kill();
