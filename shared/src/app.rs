@@ -69,7 +69,7 @@ pub struct App {
 impl App {
     /// Without `slots`, their number follows the distance to PostgreSQL: far away, each mostly waits.
     pub async fn start(settings: Settings, slots: Option<usize>) -> Result<App> {
-        const NEAR: usize = 4;
+        const NEAR: usize = 6;
         const FAR: usize = 16;
         let config = settings.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
         let store = FileStore::open(&settings.files)?;

@@ -59,6 +59,11 @@ impl Db {
         Ok(Db { pool, deployment, round_trip })
     }
 
+    /// Round trips take more of a chunk's time than its work does.
+    pub fn is_far(&self) -> bool {
+        self.round_trip > Duration::from_micros(500)
+    }
+
     pub async fn begin(&self) -> Result<Tx> {
         Ok(self.begin_with("").await?.0)
     }

@@ -7,19 +7,19 @@ use anyhow::Result;
 use rowlift_shared::db::Tx;
 use rowlift_shared::imports::figures::Counts;
 use rowlift_shared::imports::plan::ChunkRange;
-use rowlift_shared::sql::{bytes_literal, literal};
+use rowlift_shared::sql::{bytes_literal, commas, literal};
 use rowlift_shared::store::StoreError;
 use rowlift_shared::{App, stored};
-use sqlx::Row;
+use sqlx::{AssertSqlSafe, Row};
 use uuid::Uuid;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::lease::Lease;
 use crate::run::{Claim, Run};
-use crate::secrets;
-use crate::unit::{Stored, Unit};
+use crate::unit::Stored;
 use crate::write::Writer;
 use crate::write::ledger::Ledger;
+use crate::{prepared, secrets};
 
 /// A chunk that waits or hashes before its transaction needs a lease, or it would look lost.
 pub fn needs_lease(run: &Run) -> bool {
@@ -36,7 +36,7 @@ pub async fn write(app: &App, run: &Run, number: u32, lease: Option<&Lease>) -> 
             StoreError::Damaged { file: format!("{id}/{}", run.work.prepared), how: "its checksum differs" }.into()
         );
     }
-    let mut units: Vec<Unit> = stored::decode_all(&bytes)?;
+    let mut units = prepared::decode(&bytes)?;
     if run.import.plan.as_ref().is_some_and(|plan| plan.run != run.import.run) {
         units.iter_mut().for_each(|unit| unit.stored = Stored::NotProbed);
     }
@@ -66,7 +66,7 @@ pub async fn write(app: &App, run: &Run, number: u32, lease: Option<&Lease>) -> 
     writer.screens_first |= run.expects_refusals.load(Ordering::Relaxed);
     writer.run(&mut tx, units).await?;
     run.expects_refusals.fetch_or(writer.screens_first, Ordering::Relaxed);
-    record(&mut tx, id, number, &writer.ledger).await?;
+    record(app, &mut tx, id, number, &writer.ledger).await?;
     tx.commit().await?;
     Ok(Claim::Done(writer.ledger.figures.rows.rejected))
 }
@@ -77,19 +77,26 @@ pub fn least_time(max_rate: Option<std::num::NonZeroU32>, chunk: &ChunkRange) ->
 }
 
 /// Adds the chunk to `rowlift.finished_chunks`, and its notifications to the outbox.
-pub async fn record(tx: &mut Tx, id: Uuid, number: u32, ledger: &Ledger) -> Result<()> {
+pub async fn record(app: &App, tx: &mut Tx, id: Uuid, number: u32, ledger: &Ledger) -> Result<()> {
     ledger.outbox.save(tx, id).await?;
     let Counts { created, updated, unchanged, skipped, rejected } = ledger.figures.rows;
     let rejects = (!ledger.rejects.is_empty()).then(|| stored::encode(&ledger.rejects)).transpose()?;
     let undo = (!ledger.undo.rows.is_empty()).then(|| stored::encode(&ledger.undo)).transpose()?;
-    // Without parameters it can go with the commit, which saves two of a chunk's seven round trips.
-    tx.later(&format!(
-        "INSERT INTO rowlift.finished_chunks
-            (import_id, chunk, created, updated, unchanged, skipped, rejected, details, rejects, undo)
-         VALUES ('{id}', {number}, {created}, {updated}, {unchanged}, {skipped}, {rejected}, {}, {}, {})",
-        literal(&serde_json::to_string(&ledger.figures)?),
-        rejects.as_deref().map_or("NULL".into(), bytes_literal),
-        undo.as_deref().map_or("NULL".into(), bytes_literal),
-    ));
+    let insert = |records: &str| {
+        Ok::<_, serde_json::Error>(format!(
+            "INSERT INTO rowlift.finished_chunks
+                (import_id, chunk, created, updated, unchanged, skipped, rejected, details, rejects, undo)
+             VALUES ('{id}', {number}, {created}, {updated}, {unchanged}, {skipped}, {rejected}, {}, {records})",
+            literal(&serde_json::to_string(&ledger.figures)?),
+        ))
+    };
+    // Parameters cost two round trips; literals go with the commit, but PostgreSQL has to parse them.
+    if app.db.is_far() {
+        tx.later(&insert(&commas(
+            [rejects, undo].map(|record| record.as_deref().map_or("NULL".into(), bytes_literal)),
+        ))?);
+    } else {
+        sqlx::query(AssertSqlSafe(insert("$1, $2")?)).bind(rejects).bind(undo).execute(tx.ready().await?).await?;
+    }
     Ok(())
 }

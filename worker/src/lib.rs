@@ -10,6 +10,7 @@ mod deliver;
 mod drive;
 mod lease;
 mod plan;
+mod prepared;
 mod run;
 mod secrets;
 mod table;

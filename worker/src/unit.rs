@@ -1,6 +1,4 @@
 //! The unit of the prepared file: a row, or a document with its lines. It is written whole or rejected whole.
-//!
-//! A chunk is a version byte and then its units; see `rowlift_shared::stored`.
 
 use std::borrow::Cow;
 
@@ -84,21 +82,31 @@ impl Unit<'_> {
         self.kin.as_ref().map_or(&[], |kin| &kin.parents)
     }
 
+    /// The same unit as far as it is serialised, without copying its cells.
+    pub fn view(&self) -> Unit<'_> {
+        Unit {
+            place: self.place,
+            more_places: self.more_places.clone(),
+            cells: Cow::Borrowed(&self.cells),
+            lines: Cow::Borrowed(&self.lines),
+            stored: match &self.stored {
+                Stored::Found(line) => Stored::Found(Cow::Borrowed(line)),
+                other => other.clone(),
+            },
+            kin: self.kin.clone(),
+            hashed: self.hashed,
+            stored_lines: Vec::new(),
+        }
+    }
+
     pub fn to_owned(&self) -> Unit<'static> {
         let stored = match &self.stored {
             Stored::NotProbed => Stored::NotProbed,
             Stored::Absent => Stored::Absent,
             Stored::Found(line) => Stored::Found(line.to_string().into()),
         };
-        Unit {
-            place: self.place,
-            more_places: self.more_places.clone(),
-            cells: self.cells.to_string().into(),
-            lines: self.lines.to_string().into(),
-            stored,
-            kin: self.kin.clone(),
-            hashed: self.hashed,
-            stored_lines: Vec::new(),
-        }
+        let Unit { place, more_places, cells, lines, kin, hashed, stored_lines, .. } = self.view();
+        let (cells, lines) = (cells.into_owned().into(), lines.into_owned().into());
+        Unit { place, more_places, cells, lines, stored, kin, hashed, stored_lines }
     }
 }

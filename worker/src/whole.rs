@@ -7,19 +7,18 @@ use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use rowlift_shared::App;
 use rowlift_shared::db::{STALL, Tx};
 use rowlift_shared::imports::Import;
 use rowlift_shared::imports::plan::ChunkRange;
 use rowlift_shared::imports::summary::Phase;
 use rowlift_shared::recipe::Recipe;
-use rowlift_shared::{App, stored};
 
 use crate::lease::Lease;
 use crate::plan::Prepared;
 use crate::run::{require_shapes, settings, shape_queries};
-use crate::unit::Unit;
 use crate::write::Writer;
-use crate::{chunk, secrets};
+use crate::{chunk, prepared, secrets};
 
 /// The second half of an advisory lock that only shows the scheduler whose session this is. The import's own lock
 /// would keep a cancel waiting to the end.
@@ -63,10 +62,10 @@ pub async fn run(
         lease.report(phase, figures.rows.sum(), total)?;
         let due = Instant::now() + chunk::least_time(recipe.options.max_rate.filter(|_| !is_check), range);
         let bytes = read(&file, range)?;
-        writer.run(&mut tx, stored::decode_all(&bytes)?).await?;
+        writer.run(&mut tx, prepared::decode(&bytes)?).await?;
         let mut ledger = std::mem::take(&mut writer.ledger);
         if !is_check {
-            chunk::record(&mut tx, import.id, number as u32, &ledger).await?;
+            chunk::record(app, &mut tx, import.id, number as u32, &ledger).await?;
         }
         figures += &std::mem::take(&mut ledger.figures);
         prepared.findings.absorb(&mut ledger)?;
@@ -107,9 +106,11 @@ async fn hashed_copy(
     let (mut copy, mut end, mut done) = (tempfile::tempfile()?, 0, 0);
     for chunk in chunks {
         let bytes = read(file, chunk)?;
-        let mut units: Vec<Unit> = stored::decode_all(&bytes)?;
+        let mut units = prepared::decode(&bytes)?;
         secrets::hash_new(app, import.id, recipe, &mut units, lease, done).await?;
-        let hashed = units.iter().try_fold(vec![stored::VERSION], |bytes, unit| postcard::to_extend(unit, bytes))?;
+        let mut encoder = prepared::Encoder::new();
+        units.iter().try_for_each(|unit| encoder.push(unit))?;
+        let hashed = encoder.take();
         copy.write_all(&hashed)?;
         chunk.bytes = end..end + hashed.len() as u64;
         (end, done) = (chunk.bytes.end, done + u64::from(chunk.rows));

@@ -19,7 +19,7 @@ const WAIT_FOR_POSTGRES: Duration = Duration::from_secs(30);
 
 #[derive(Args, Clone, Copy, Default)]
 pub struct Capacity {
-    /// How many chunks to write at once, each on its own connection [default: 4, more if PostgreSQL is far away]
+    /// How many chunks to write at once, each on its own connection [default: 6, more if PostgreSQL is far away]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=256))]
     concurrency: Option<u16>,
 }

@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::thread::{self, JoinHandle};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use rowlift_rows::line;
 use rowlift_shared::imports::plan::ChunkRange;
 use rowlift_shared::options::Mode;
 use rowlift_shared::recipe::{Part, Recipe};
 use rowlift_shared::store::{Staged, StoreError};
-use rowlift_shared::stored::VERSION;
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::prepared::Encoder;
 use crate::unit::{Stored, Unit};
 
 /// Larger chunks commit less often, but hold locks on the table longer and redo more after a crash.
@@ -20,9 +22,11 @@ const CHUNK_ROWS: u64 = 1000;
 const CHUNK_BYTES: usize = 4 << 20;
 
 pub struct Cutter<'a> {
-    file: Staged,
-    chunks: Vec<ChunkRange>,
-    chunk: Vec<u8>,
+    /// Each full chunk, with its number of rows.
+    full: SyncSender<(Vec<u8>, u32)>,
+    /// On a thread of its own, as the merge that feeds it is the slowest serial part of the plan.
+    writer: JoinHandle<Result<(Staged, Vec<ChunkRange>)>>,
+    chunk: Encoder,
     rows: u64,
     ids: Vec<IdField<'a>>,
     line_ids: Vec<IdField<'a>>,
@@ -52,14 +56,16 @@ impl<'a> Cutter<'a> {
     pub fn new(recipe: &'a Recipe, file: Staged) -> Self {
         let line_ids = recipe.lines.as_ref().map(|lines| id_fields(&lines.part)).unwrap_or_default();
         let ids = if recipe.mode() == Mode::Update { Vec::new() } else { id_fields(&recipe.main) };
-        Cutter { file, chunks: Vec::new(), chunk: vec![VERSION], rows: 0, ids, line_ids }
+        let (full, chunks) = sync_channel(4);
+        let writer = thread::spawn(move || write(file, chunks));
+        Cutter { full, writer, chunk: Encoder::new(), rows: 0, ids, line_ids }
     }
 
     pub fn push(&mut self, unit: &Unit) -> Result<()> {
-        if self.rows + unit.rows() > CHUNK_ROWS || self.chunk.len() >= CHUNK_BYTES {
-            self.cut()?;
+        if self.rows + unit.rows() > CHUNK_ROWS || self.chunk.size() >= CHUNK_BYTES {
+            self.cut();
         }
-        self.chunk = postcard::to_extend(unit, std::mem::take(&mut self.chunk))?;
+        self.chunk.push(unit)?;
         self.rows += unit.rows();
         if !matches!(unit.stored, Stored::Found(_)) {
             note_ids(&mut self.ids, &unit.cells);
@@ -70,23 +76,18 @@ impl<'a> Cutter<'a> {
         Ok(())
     }
 
-    fn cut(&mut self) -> Result<()> {
-        if self.rows == 0 {
-            return Ok(());
+    fn cut(&mut self) {
+        if self.rows > 0 {
+            // If the writer has failed, `finish` says why.
+            let _ = self.full.send((self.chunk.take(), std::mem::take(&mut self.rows) as u32));
         }
-        self.file.write_all(&self.chunk).map_err(|error| StoreError::of_file(self.file.path(), error))?;
-        let start = self.chunks.last().map_or(0, |chunk| chunk.bytes.end);
-        let bytes = start..start + self.chunk.len() as u64;
-        self.chunks.push(ChunkRange { bytes, rows: self.rows as u32, checksum: xxh3_64(&self.chunk) });
-        self.chunk.truncate(1);
-        self.rows = 0;
-        Ok(())
     }
 
     /// Gives the file, its chunks, and the highest id given for each sequence.
     pub fn finish(mut self) -> Result<(Staged, Vec<ChunkRange>, BTreeMap<String, i64>)> {
-        self.cut()?;
-        self.file.flush().map_err(|error| StoreError::of_file(self.file.path(), error))?;
+        self.cut();
+        drop(self.full);
+        let (file, chunks) = self.writer.join().map_err(|_| anyhow!("the prepared file's writer panicked"))??;
         let mut highest: Vec<_> = self
             .ids
             .iter()
@@ -94,6 +95,17 @@ impl<'a> Cutter<'a> {
             .filter_map(|id| Some((id.sequence.to_owned(), id.highest?)))
             .collect();
         highest.sort();
-        Ok((self.file, self.chunks, highest.into_iter().collect()))
+        Ok((file, chunks, highest.into_iter().collect()))
     }
+}
+
+fn write(mut file: Staged, full: Receiver<(Vec<u8>, u32)>) -> Result<(Staged, Vec<ChunkRange>)> {
+    let (mut chunks, mut end) = (Vec::new(), 0);
+    for (chunk, rows) in full {
+        file.write_all(&chunk).map_err(|error| StoreError::of_file(file.path(), error))?;
+        chunks.push(ChunkRange { bytes: end..end + chunk.len() as u64, rows, checksum: xxh3_64(&chunk) });
+        end += chunk.len() as u64;
+    }
+    file.flush().map_err(|error| StoreError::of_file(file.path(), error))?;
+    Ok((file, chunks))
 }

@@ -98,6 +98,8 @@ where
     }
     merger.end_key()?;
     merger.explain_broken()?;
+    // Freeing a large temporary file takes a while, and nothing waits for it.
+    planner.runtime.spawn_blocking(move || drop(rows));
     merger.findings.absorb(&mut merger.ledger)
 }
 

@@ -16,7 +16,8 @@ static STRING_OR_DECIMAL: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#""(?:\\\\\\\\|\\\\.|[^"])*"|(\d+\.\d+)"#).expect("the pattern is valid"));
 
 pub fn same_value(column: &Column, a: &str, b: &str) -> bool {
-    a == b || plain(column, a) == plain(column, b)
+    // A column with a scale prints every number with it.
+    a == b || !column.sql_type.ends_with(')') && plain(column, a) == plain(column, b)
 }
 
 pub fn has_decimals(column: &Column) -> bool {
