@@ -13,6 +13,7 @@ const ESCAPES: [(char, char); 7] =
     [('\\', '\\'), ('\t', 't'), ('\n', 'n'), ('\r', 'r'), ('\x08', 'b'), ('\x0b', 'v'), ('\x0c', 'f')];
 
 /// The cell that holds `value`.
+#[inline]
 pub fn cell(value: Option<&str>) -> Cow<'_, str> {
     let Some(value) = value else { return NULL.into() };
     // Without an early exit this loop is vectorised.
@@ -30,6 +31,7 @@ pub fn cell(value: Option<&str>) -> Cow<'_, str> {
 }
 
 /// The value that `cell` holds.
+#[inline]
 pub fn value(cell: &str) -> Option<Cow<'_, str>> {
     if cell == NULL {
         return None;
