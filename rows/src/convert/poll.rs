@@ -2,6 +2,9 @@
 
 use super::Settled;
 
+/// A column is of one sort if it has this many cells of that sort for each one of another.
+const VOTES_PER_SLIP: u64 = 20;
+
 pub struct Poll<T> {
     /// The user's answer, which no vote changes.
     given: Option<T>,
@@ -87,11 +90,21 @@ impl<T: Copy + PartialEq> Poll<T> {
         self.votes.len() > 1
     }
 
+    /// The cells written the other way are too many to be slips, so those in doubt could be of either sort.
+    fn is_mixed(&self) -> bool {
+        let counts = || self.votes.iter().map(|(_, count)| *count);
+        let most = counts().max().unwrap_or_default();
+        (counts().sum::<u64>() - most) * VOTES_PER_SLIP > most
+    }
+
     pub fn verdict(&self, neighbours: Neighbours<T>) -> Result<Option<T>, &Doubt<T>> {
+        let mut doubts = self.doubts.iter();
+        if self.given.is_none() && self.is_mixed() && !self.doubts.is_empty() {
+            return doubts.next().map_or(Ok(None), Err);
+        }
         if let Some(answer) = self.given.or(self.leader()) {
             return Ok(Some(answer));
         }
-        let mut doubts = self.doubts.iter();
         match neighbours {
             Neighbours::Agree(answer) => Ok(Some(answer).filter(|_| self.was_asked())),
             Neighbours::Silent if self.votes.is_empty() => doubts.find(|d| !d.assumption.safe).map_or(Ok(None), Err),

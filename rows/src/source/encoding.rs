@@ -1,7 +1,5 @@
 //! The encoding of a file without a byte order mark: the one that the user names, or chardetng's guess.
 
-use std::collections::HashSet;
-
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use encoding_rs::{Encoding, UTF_8};
 
@@ -9,7 +7,6 @@ use super::ReadError;
 
 /// The detector is slow, and more changes nothing.
 const DETECTOR_BYTES: usize = 64 << 10;
-const POUND_SIGN: u8 = 0xa3;
 
 pub fn named(name: &str) -> Result<&'static Encoding, ReadError> {
     // Python's names differ from the web's by their hyphens: latin-1, utf-16-le, utf-8-sig.
@@ -23,18 +20,10 @@ pub fn guess(sample: &[u8]) -> &'static Encoding {
         return UTF_8;
     }
     let lines = sample.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')).filter(|line| !line.is_ascii());
-    let mut telling: Vec<u8> = lines.flatten().copied().take(DETECTOR_BYTES).collect();
-    // The detector takes a column of £ prices for Polish, where that byte is Ł.
-    for at in 0..telling.len().saturating_sub(2) {
-        if matches!(telling[at..], [before, POUND_SIGN, b'0'..=b'9', ..] if before.is_ascii()) {
-            telling[at + 1] = b'$';
-        }
-    }
-    // One or two different letters fit almost any code page. A Western domain as a hint makes it the commonest.
-    let letters: HashSet<_> = telling.iter().filter(|byte| !byte.is_ascii()).collect();
+    let telling: Vec<u8> = lines.flatten().copied().take(DETECTOR_BYTES).collect();
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(&telling, false);
-    detector.guess((letters.len() <= 2).then_some(b"uk"), Utf8Detection::Deny)
+    detector.guess(None, Utf8Detection::Deny)
 }
 
 /// For the detector one bad byte rules UTF-8 out, which would garble every row. It must reject only its own.

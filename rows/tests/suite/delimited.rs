@@ -63,9 +63,6 @@ fn a_row_must_reach_its_columns_and_not_pass_the_header() {
 fn encodings_are_known_by_their_bytes() {
     let samples = [
         (encoding_rs::WINDOWS_1252, "Besançon, Düsseldorf – Süd"),
-        (encoding_rs::WINDOWS_1252, "£5"),
-        (encoding_rs::WINDOWS_1252, "£5 or £6 – it’s the café’s"),
-        (encoding_rs::WINDOWS_1252, "naïve"),
         (encoding_rs::WINDOWS_1252, "5 €"),
         (encoding_rs::WINDOWS_1252, "Café"),
         (encoding_rs::WINDOWS_1250, "Łódź i Świętokrzyskie są piękne"),

@@ -33,11 +33,19 @@ fn other_columns_settle_a_column_that_shows_nothing() {
 
 #[test]
 fn the_odd_one_out_is_rejected() {
-    assert_eq!(settle('\t', &["1,5", "1.5", "2.5", "1,250"], &[NUMERIC]).unwrap(), ["!", "1.5", "2.5", "1250"]);
+    let one_slip = settle('\t', &[&["1,5", "1,250"][..], &["2.5"; 20]].concat(), &[NUMERIC]).unwrap();
+    assert_eq!(one_slip[..3], ["!", "1250", "2.5"]);
     assert_eq!(settle('\t', &["1,5", "1.5"], &[NUMERIC]).unwrap(), ["1.5", "!"]);
     assert_eq!(settle('\t', &["€1", "$2", "3 USD", "4"], &[NUMERIC]).unwrap(), ["!", "2", "3", "4"]);
     let dates = settle(',', &["13/01/2024", "01/13/2024", "01/14/2024"], &[Kind::Date]);
     assert_eq!(dates.unwrap(), ["!", "2024-01-13", "2024-01-14"]);
+}
+
+#[test]
+fn a_column_written_both_ways_does_not_decide_for_its_doubtful_cells() {
+    assert_eq!(settle('\t', &["1,5", "1.5", "2.5", "1,250"], &[NUMERIC]).unwrap_err().value, "1,250");
+    let dates = settle(',', &["13/01/2024", "01/13/2024", "01/14/2024", "03/04/2024"], &[Kind::Date]);
+    assert_eq!(dates.unwrap_err().value, "03/04/2024");
 }
 
 #[test]
