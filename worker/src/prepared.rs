@@ -9,45 +9,19 @@ use crate::unit::{Stored, Unit};
 /// In a stored row, in place of a cell that the file's row has too. Most are such.
 const SAME: &str = "\\S";
 
-pub struct Encoder {
-    bytes: Vec<u8>,
-    shortened: String,
+/// Appends a unit to `bytes`. `scratch` only saves an allocation.
+pub fn encode(unit: &Unit, bytes: Vec<u8>, scratch: &mut String) -> Result<Vec<u8>> {
+    let Stored::Found(stored) = &unit.stored else { return Ok(postcard::to_extend(unit, bytes)?) };
+    scratch.clear();
+    let mut own = line::cells(&unit.cells);
+    for cell in line::cells(stored) {
+        line::push(scratch, if own.next() == Some(cell) { SAME } else { cell });
+    }
+    Ok(postcard::to_extend(&Unit { stored: Stored::Found(scratch.as_str().into()), ..unit.view() }, bytes)?)
 }
 
-impl Encoder {
-    pub fn new() -> Encoder {
-        Encoder { bytes: vec![stored::VERSION], shortened: String::new() }
-    }
-
-    pub fn push(&mut self, unit: &Unit) -> Result<()> {
-        let bytes = std::mem::take(&mut self.bytes);
-        self.bytes = match &unit.stored {
-            Stored::Found(stored) => {
-                self.shortened.clear();
-                let mut own = line::cells(&unit.cells);
-                for cell in line::cells(stored) {
-                    line::push(&mut self.shortened, if own.next() == Some(cell) { SAME } else { cell });
-                }
-                postcard::to_extend(
-                    &Unit { stored: Stored::Found(self.shortened.as_str().into()), ..unit.view() },
-                    bytes,
-                )?
-            }
-            _ => postcard::to_extend(unit, bytes)?,
-        };
-        Ok(())
-    }
-
-    pub fn size(&self) -> usize {
-        self.bytes.len()
-    }
-
-    /// Gives the chunk, and starts the next.
-    pub fn take(&mut self) -> Vec<u8> {
-        let mut next = Vec::with_capacity(self.size() + self.size() / 8);
-        next.push(stored::VERSION);
-        std::mem::replace(&mut self.bytes, next)
-    }
+pub fn empty_chunk() -> Vec<u8> {
+    vec![stored::VERSION]
 }
 
 pub fn decode(chunk: &[u8]) -> Result<Vec<Unit<'_>>> {

@@ -108,9 +108,8 @@ async fn hashed_copy(
         let bytes = read(file, chunk)?;
         let mut units = prepared::decode(&bytes)?;
         secrets::hash_new(app, import.id, recipe, &mut units, lease, done).await?;
-        let mut encoder = prepared::Encoder::new();
-        units.iter().try_for_each(|unit| encoder.push(unit))?;
-        let hashed = encoder.take();
+        let encode = |bytes, unit| prepared::encode(unit, bytes, &mut String::new());
+        let hashed = units.iter().try_fold(prepared::empty_chunk(), encode)?;
         copy.write_all(&hashed)?;
         chunk.bytes = end..end + hashed.len() as u64;
         (end, done) = (chunk.bytes.end, done + u64::from(chunk.rows));

@@ -101,7 +101,7 @@ pub async fn build(
         part.observe(&part.table.whole_row().into_iter().map(|column| column.name).collect::<Vec<_>>());
         part.read_shape(tx).await?;
     }
-    main.observe(&["xmin".into()]);
+    main.observe(&["xmin".into(), "ctid".into()]);
     main.read_shape(tx).await?;
 
     let near_misses = (0..destination.slots.len()).filter(|slot| !set.contains_key(&destination.slots[*slot].name));

@@ -2,18 +2,22 @@
 
 use std::collections::BTreeMap;
 use std::io::Write;
+use std::ops::Range;
 use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
 use std::thread::{self, JoinHandle};
 
 use anyhow::{Result, anyhow};
 use rowlift_rows::line;
+use rowlift_rows::sort::Sorter;
 use rowlift_shared::imports::plan::ChunkRange;
 use rowlift_shared::options::Mode;
 use rowlift_shared::recipe::{Part, Recipe};
 use rowlift_shared::store::{Staged, StoreError};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::prepared::Encoder;
+use super::SORT_BYTES;
+use crate::prepared;
+use crate::table::pages;
 use crate::unit::{Stored, Unit};
 
 /// Larger chunks commit less often, but hold locks on the table longer and redo more after a crash.
@@ -21,15 +25,38 @@ const CHUNK_ROWS: u64 = 1000;
 /// A chunk is in memory several times over while it is written.
 const CHUNK_BYTES: usize = 4 << 20;
 
+const BATCH_BYTES: usize = 256 << 10;
+
 pub struct Cutter<'a> {
-    /// Each full chunk, with its number of rows.
-    full: SyncSender<(Vec<u8>, u32)>,
+    batch: Batch,
+    scratch: String,
+    batches: SyncSender<Batch>,
     /// On a thread of its own, as the merge that feeds it is the slowest serial part of the plan.
-    writer: JoinHandle<Result<(Staged, Vec<ChunkRange>)>>,
-    chunk: Encoder,
-    rows: u64,
+    writer: JoinHandle<Result<ChunkFile>>,
+    /// See [`pages::address_field`].
+    address: Option<usize>,
     ids: Vec<IdField<'a>>,
     line_ids: Vec<IdField<'a>>,
+}
+
+#[derive(Default)]
+struct Batch {
+    bytes: Vec<u8>,
+    units: Vec<Encoded>,
+}
+
+struct Encoded {
+    bytes: Range<usize>,
+    rows: u64,
+    /// Of an update that goes in the order of the table's pages.
+    rank: Option<u64>,
+}
+
+struct ChunkFile {
+    file: Staged,
+    chunks: Vec<ChunkRange>,
+    chunk: Vec<u8>,
+    rows: u64,
 }
 
 /// A given field that a sequence would otherwise fill.
@@ -56,17 +83,23 @@ impl<'a> Cutter<'a> {
     pub fn new(recipe: &'a Recipe, file: Staged) -> Self {
         let line_ids = recipe.lines.as_ref().map(|lines| id_fields(&lines.part)).unwrap_or_default();
         let ids = if recipe.mode() == Mode::Update { Vec::new() } else { id_fields(&recipe.main) };
-        let (full, chunks) = sync_channel(4);
-        let writer = thread::spawn(move || write(file, chunks));
-        Cutter { full, writer, chunk: Encoder::new(), rows: 0, ids, line_ids }
+        let (batches, received) = sync_channel(4);
+        let writer = thread::spawn(move || write(file, received));
+        let address = pages::address_field(recipe).filter(|_| !recipe.options.is_check());
+        Cutter { batch: Batch::default(), scratch: String::new(), batches, writer, address, ids, line_ids }
     }
 
     pub fn push(&mut self, unit: &Unit) -> Result<()> {
-        if self.rows + unit.rows() > CHUNK_ROWS || self.chunk.size() >= CHUNK_BYTES {
-            self.cut();
+        let rank = match (&unit.stored, self.address) {
+            (Stored::Found(stored), Some(address)) => line::cells(stored).nth(address).and_then(pages::rank),
+            _ => None,
+        };
+        let start = self.batch.bytes.len();
+        self.batch.bytes = prepared::encode(unit, std::mem::take(&mut self.batch.bytes), &mut self.scratch)?;
+        self.batch.units.push(Encoded { bytes: start..self.batch.bytes.len(), rows: unit.rows(), rank });
+        if self.batch.bytes.len() >= BATCH_BYTES {
+            self.send();
         }
-        self.chunk.push(unit)?;
-        self.rows += unit.rows();
         if !matches!(unit.stored, Stored::Found(_)) {
             note_ids(&mut self.ids, &unit.cells);
         }
@@ -76,18 +109,19 @@ impl<'a> Cutter<'a> {
         Ok(())
     }
 
-    fn cut(&mut self) {
-        if self.rows > 0 {
-            // If the writer has failed, `finish` says why.
-            let _ = self.full.send((self.chunk.take(), std::mem::take(&mut self.rows) as u32));
-        }
+    fn send(&mut self) {
+        let next =
+            Batch { bytes: Vec::with_capacity(BATCH_BYTES + 4096), units: Vec::with_capacity(self.batch.units.len()) };
+        // If the writer has failed, `finish` says why.
+        let _ = self.batches.send(std::mem::replace(&mut self.batch, next));
     }
 
     /// Gives the file, its chunks, and the highest id given for each sequence.
     pub fn finish(mut self) -> Result<(Staged, Vec<ChunkRange>, BTreeMap<String, i64>)> {
-        self.cut();
-        drop(self.full);
-        let (file, chunks) = self.writer.join().map_err(|_| anyhow!("the prepared file's writer panicked"))??;
+        self.send();
+        drop(self.batches);
+        let ChunkFile { file, chunks, .. } =
+            self.writer.join().map_err(|_| anyhow!("the prepared file's writer panicked"))??;
         let mut highest: Vec<_> = self
             .ids
             .iter()
@@ -99,13 +133,44 @@ impl<'a> Cutter<'a> {
     }
 }
 
-fn write(mut file: Staged, full: Receiver<(Vec<u8>, u32)>) -> Result<(Staged, Vec<ChunkRange>)> {
-    let (mut chunks, mut end) = (Vec::new(), 0);
-    for (chunk, rows) in full {
-        file.write_all(&chunk).map_err(|error| StoreError::of_file(file.path(), error))?;
-        chunks.push(ChunkRange { bytes: end..end + chunk.len() as u64, rows, checksum: xxh3_64(&chunk) });
-        end += chunk.len() as u64;
+fn write(file: Staged, batches: Receiver<Batch>) -> Result<ChunkFile> {
+    let mut out = ChunkFile { file, chunks: Vec::new(), chunk: prepared::empty_chunk(), rows: 0 };
+    let mut ranked = Sorter::new(SORT_BYTES / 2);
+    for batch in batches {
+        for Encoded { bytes, rows, rank } in batch.units {
+            match rank {
+                Some(rank) => ranked.push(&rank.to_be_bytes(), &[&batch.bytes[bytes]])?,
+                None => out.add(&batch.bytes[bytes], rows)?,
+            }
+        }
     }
-    file.flush().map_err(|error| StoreError::of_file(file.path(), error))?;
-    Ok((file, chunks))
+    let mut ranked = ranked.finish()?;
+    while let Some((_, unit)) = ranked.advance()? {
+        out.add(unit, 1)?;
+    }
+    out.cut()?;
+    out.file.flush().map_err(|error| StoreError::of_file(out.file.path(), error))?;
+    Ok(out)
+}
+
+impl ChunkFile {
+    fn add(&mut self, unit: &[u8], rows: u64) -> Result<()> {
+        if self.rows + rows > CHUNK_ROWS || self.chunk.len() >= CHUNK_BYTES {
+            self.cut()?;
+        }
+        self.chunk.extend_from_slice(unit);
+        self.rows += rows;
+        Ok(())
+    }
+
+    fn cut(&mut self) -> Result<()> {
+        if self.rows > 0 {
+            self.file.write_all(&self.chunk).map_err(|error| StoreError::of_file(self.file.path(), error))?;
+            let start = self.chunks.last().map_or(0, |chunk| chunk.bytes.end);
+            let (bytes, rows) = (start..start + self.chunk.len() as u64, std::mem::take(&mut self.rows) as u32);
+            self.chunks.push(ChunkRange { bytes, rows, checksum: xxh3_64(&self.chunk) });
+            self.chunk.truncate(prepared::empty_chunk().len());
+        }
+        Ok(())
+    }
 }

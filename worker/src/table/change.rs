@@ -63,9 +63,6 @@ pub struct Guard {
 
 impl Guard {
     /// By `key` and `xmin`; `columns` are those of both.
-    ///
-    /// Going by `ctid` would be half as fast. An index scan clears a page of its dead rows, so most new versions fit
-    /// beside their old ones and need no index entries, and the table does not swell.
     pub fn by_key<'a, R>(
         key: &Index,
         columns: &[&Column],
@@ -76,6 +73,16 @@ impl Guard {
         given.push("xmin AS \"rowlift xmin\"".into());
         conditions.push("stored.xmin = given.\"rowlift xmin\"".into());
         Ok(Guard { values: Values::of(columns, rows, cell)?, rows: rows.len(), given, conditions })
+    }
+
+    /// Goes to each row by its `ctid`, which must be among the columns. The key is still tested, as rewriting a table
+    /// gives an address to another row.
+    pub fn through_address(mut self) -> Guard {
+        // In this form a condition cannot lead the planner to an index.
+        self.conditions =
+            vec![format!("({}) IS TRUE", all(&self.conditions)), "stored.ctid = given.\"rowlift ctid\"".into()];
+        self.given.push("ctid AS \"rowlift ctid\"".into());
+        self
     }
 
     /// By plain equality of `columns`, for rows that this transaction has locked or just read.

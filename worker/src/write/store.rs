@@ -11,9 +11,9 @@ use rowlift_shared::recipe::{Fill, Part, Recipe};
 use super::judge::{Cells, Write};
 use super::probe::index_values;
 use super::{Moved, lines};
-use crate::table::attempt;
 use crate::table::change::{self, Guard};
 use crate::table::find::{self, Lock};
+use crate::table::{attempt, pages};
 use crate::unit::{UNKNOWN, VARYING};
 
 /// The inner error blames a row, and nothing is written then. Otherwise each write's `after` has the cells by which
@@ -141,14 +141,17 @@ async fn update(tx: &mut Tx, recipe: &Recipe, writes: &mut [Write<'_>], handles:
         groups.entry(write.changed().filter(|_| main.table.has_triggers).collect()).or_default().push(write);
     }
     let is_guard = |&n: &usize| main.fields[n].is_key || main.fields[n].column.name == "xmin";
-    let guards: Vec<usize> = (0..main.fields.len()).filter(is_guard).collect();
     let handles = if main.table.has_triggers { handles } else { &[] };
     for mut group in groups.into_values() {
         let mut is_set = vec![false; main.fields.len()];
         group.iter().flat_map(|write| write.changed()).for_each(|n| is_set[n] = true);
         let fields: Vec<usize> = (0..is_set.len()).filter(|&n| is_set[n]).collect();
         let key = recipe.matching_key().context("only rows with a key are updated")?;
+        let address = pages::address_field(recipe)
+            .filter(|&n| pages::prune(tx, &main.table, group.iter().map(|write| &*write.after[n])));
+        let guards: Vec<usize> = (0..main.fields.len()).filter(is_guard).chain(address).collect();
         let guard = Guard::by_key(key, &columns(main, &guards), &group, |write, n| &write.after[guards[n]])?;
+        let guard = if address.is_some() { guard.through_address() } else { guard };
         let (columns, returning) = (columns(main, &fields), columns(main, handles));
         let returned =
             guard.update(tx, &main.table, &columns, &group, |write, n| &write.after[fields[n]], &returning).await?;
