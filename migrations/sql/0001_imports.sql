@@ -141,13 +141,13 @@ BEGIN
         RETURN 'missing';
     END IF;
     EXECUTE format('SELECT FROM ONLY %s LIMIT 0', relation);
-    RETURN md5(concat(
+    RETURN hashtextextended(concat(
         ARRAY(SELECT (attname, atttypid, atttypmod, attnotnull, attgenerated) FROM pg_attribute
               WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped
                 AND (attname = ANY (used) OR attnotnull AND NOT atthasdef AND attidentity = '')
               ORDER BY attname),
         ARRAY(SELECT oid FROM pg_constraint WHERE conrelid = relation AND conparentid = 0 ORDER BY 1),
-        ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = relation AND indisunique AND indisvalid ORDER BY 1)));
+        ARRAY(SELECT indexrelid FROM pg_index WHERE indrelid = relation AND indisunique AND indisvalid ORDER BY 1)) COLLATE "C", 0);
 END $$;
 
 -- Applies `expression` to each `cell`. Trying them one by one is slow, so that is left for batches with a bad one.

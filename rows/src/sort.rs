@@ -31,6 +31,7 @@ struct Entry {
     end: u32,
 }
 
+#[inline]
 fn prefix(key: &[u8]) -> (u64, u64) {
     let mut bytes = [0; 16];
     let length = key.len().min(bytes.len());
@@ -39,6 +40,7 @@ fn prefix(key: &[u8]) -> (u64, u64) {
     ((number >> 64) as u64, number as u64)
 }
 
+#[inline]
 fn lengths(header: &[u8]) -> (usize, usize) {
     let at = |n: usize| u32::from_le_bytes([header[n], header[n + 1], header[n + 2], header[n + 3]]) as usize;
     (at(0), at(4))

@@ -11,13 +11,13 @@ const SAME: &str = "\\S";
 
 /// Appends a unit to `bytes`. `scratch` only saves an allocation.
 pub fn encode(unit: &Unit, bytes: Vec<u8>, scratch: &mut String) -> Result<Vec<u8>> {
-    let Stored::Found(stored) = &unit.stored else { return Ok(postcard::to_extend(unit, bytes)?) };
+    let Stored::Found(stored) = &unit.stored else { return Ok(postcard::to_io(unit, bytes)?) };
     scratch.clear();
     let mut own = line::cells(&unit.cells);
     for cell in line::cells(stored) {
         line::push(scratch, if own.next() == Some(cell) { SAME } else { cell });
     }
-    Ok(postcard::to_extend(&Unit { stored: Stored::Found(scratch.as_str().into()), ..unit.view() }, bytes)?)
+    Ok(postcard::to_io(&Unit { stored: Stored::Found(scratch.as_str().into()), ..unit.view() }, bytes)?)
 }
 
 pub fn empty_chunk() -> Vec<u8> {

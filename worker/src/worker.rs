@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use futures::FutureExt;
+use futures::future::BoxFuture;
 use rowlift_shared::App;
 use rowlift_shared::error::describe;
 use rowlift_shared::imports::status::Status;
@@ -63,7 +64,13 @@ impl Worker {
         })
     }
 
-    pub async fn work(self: Arc<Self>) {
+    /// Boxed, because a plain `async fn` is compiled in the crate that awaits it, with that crate's optimisation.
+    #[inline(never)]
+    pub fn work(self: Arc<Self>) -> BoxFuture<'static, ()> {
+        Box::pin(self.work_until_stopped())
+    }
+
+    async fn work_until_stopped(self: Arc<Self>) {
         let worker = self.clone();
         self.queue.work(self.app.slots, move |job| worker.clone().take(job), self.stop.clone()).await;
         self.slotless.close();

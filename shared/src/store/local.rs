@@ -189,6 +189,15 @@ impl LocalFile {
         &self.path
     }
 
+    /// Says that the file will not be read again soon, so that the database has the memory that caches it.
+    pub fn uncache(&self) {
+        #[cfg(target_os = "linux")]
+        if let Ok(file) = File::open(&self.path) {
+            // It is only advice.
+            let _ = nix::fcntl::posix_fadvise(&file, 0, 0, nix::fcntl::PosixFadviseAdvice::POSIX_FADV_DONTNEED);
+        }
+    }
+
     /// Reads the whole file. Blocks.
     pub fn fingerprint(&self) -> Result<Fingerprint, StoreError> {
         let mut file = BufReader::with_capacity(BLOCK / 4, File::open(&self.path).at(&self.path)?);

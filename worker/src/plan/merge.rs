@@ -13,13 +13,15 @@ use serde::{Deserialize, Serialize};
 use super::Planner;
 use super::document::Document;
 use super::findings::Findings;
+use super::key::Keys;
 use super::survey::Surveyed;
 use crate::unit::{PENDING, Place, Stored, Unit};
 use crate::write::judge::{Verdict, about_key, judge};
 use crate::write::ledger::Ledger;
 use crate::write::probe::probe;
-use crate::write::same::same_value;
+use crate::write::same::{is_printed_one_way, same_value};
 use crate::write::screen::Screen;
+use rowlift_shared::catalog::Index;
 
 const REPORT_EVERY: u64 = 4096;
 const BROKEN_BATCH: usize = 2000;
@@ -40,6 +42,7 @@ struct Merger<'a, F> {
     findings: &'a mut Findings,
     ledger: Ledger,
     emit: F,
+    bytes_decide: bool,
     key: Vec<u8>,
     /// The row that stands for the key so far, and its cells.
     chosen: Option<Place>,
@@ -74,6 +77,7 @@ where
         emit,
         key: Vec::new(),
         chosen: None,
+        bytes_decide: bytes_decide(recipe),
         cells: String::new(),
         document: Document::new(recipe),
         screen: Screen::before_writing(recipe),
@@ -102,6 +106,14 @@ where
     let table = std::mem::replace(&mut merger.table, Surveyed::Nothing);
     planner.runtime.spawn_blocking(move || drop((rows, table)));
     merger.findings.absorb(&mut merger.ledger)
+}
+
+/// A row without blanks whose bytes differ from its stored row's is to be updated.
+fn bytes_decide(recipe: &Recipe) -> bool {
+    let is_exact =
+        |field: &Field| field.hash.is_none() && (field.is_key || !field.frozen) && is_printed_one_way(&field.column);
+    let is_bytewise = |key: &Index| Keys::new(&recipe.main, key).asked.is_empty();
+    recipe.mode() != Mode::Insert && recipe.given().all(is_exact) && recipe.matching_key().is_some_and(is_bytewise)
 }
 
 fn stored<'t>(table: &'t mut Surveyed, key: &[u8]) -> Result<Stored<'t>> {
@@ -198,7 +210,9 @@ impl<F: FnMut(&Unit, &mut Findings) -> Result<()>> Merger<'_, F> {
             // Only a blank can reject a new row, and looking for one is quicker than judging.
             Stored::Absent => self.recipe.mode() == Mode::Update || has_mark(&unit.cells) || has_mark(&unit.lines),
             // A stored document's lines are read by its chunk.
-            Stored::Found(_) => unit.lines.is_empty() && !self.recipe.notifies(),
+            Stored::Found(_) if !unit.lines.is_empty() || self.recipe.notifies() => false,
+            // Judging here is wasted on a row that is sure to need its chunk.
+            Stored::Found(stored) => !self.bytes_decide || stored.starts_with(&*unit.cells) || has_mark(&unit.cells),
         };
         let is_pending = || has_mark(&unit.cells) && line::cells(&unit.cells).any(|cell| cell.starts_with(PENDING));
         if can_be_judged && !is_pending() && self.ledger.settle(&unit, judge(self.recipe, &unit)).is_none() {

@@ -16,10 +16,15 @@ static STRING_OR_DECIMAL: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#""(?:\\\\\\\\|\\\\.|[^"])*"|(\d+\.\d+)"#).expect("the pattern is valid"));
 
 pub fn same_value(column: &Column, a: &str, b: &str) -> bool {
-    // A column with a scale prints every number with it.
-    a == b || !column.sql_type.ends_with(')') && plain(column, a) == plain(column, b)
+    a == b || !is_printed_one_way(column) && plain(column, a) == plain(column, b)
 }
 
+/// Equal values of the column are equal as text. One with a scale prints every number with it.
+pub fn is_printed_one_way(column: &Column) -> bool {
+    column.sql_type.ends_with(')') || !has_decimals(column)
+}
+
+/// Its cells may hold numbers with more or fewer zeros.
 pub fn has_decimals(column: &Column) -> bool {
     matches!(column.type_name(), "numeric" | "jsonb")
 }
