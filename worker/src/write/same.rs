@@ -16,7 +16,7 @@ static STRING_OR_DECIMAL: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#""(?:\\\\\\\\|\\\\.|[^"])*"|(\d+\.\d+)"#).expect("the pattern is valid"));
 
 pub fn same_value(column: &Column, a: &str, b: &str) -> bool {
-    a == b || !is_printed_one_way(column) && plain(column, a) == plain(column, b)
+    a == b || plain(column, a) == plain(column, b)
 }
 
 /// Equal values of the column are equal as text. One with a scale prints every number with it.
