@@ -14,4 +14,5 @@ mod http;
 mod notify;
 mod queue;
 mod s3;
+mod shortcuts;
 mod store;
