@@ -160,7 +160,8 @@ async fn prepare(
 fn prepare_blocking(planner: &Planner, reader: &Reader, source: Source, today: chrono::NaiveDate) -> Result<Prepared> {
     let mut survey = Survey::new(planner)?;
     let read = read::read(planner, reader, source, today, &mut survey)?;
-    reader.file.uncache();
+    let file = reader.file.clone();
+    planner.runtime.spawn_blocking(move || file.uncache());
     let (mut findings, table_was_empty) = (read.findings, survey.table_is_empty());
     let mut cutter = Cutter::new(&planner.recipe, planner.app.store.stage(planner.id)?);
     let mut settler = settle::Settler::new(planner);
