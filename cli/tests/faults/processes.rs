@@ -75,7 +75,8 @@ fn a_worker_finishes_its_chunk_on_sigterm() {
 fn ctrl_c_cancels_and_says_how_to_resume() {
     let site = scene();
     site.close_gate(super::scene::MIDDLE);
-    let mut importer = site.spawn(IMPORT);
+    // One chunk at a time, or the one at the gate might be the last, and complete the import.
+    let mut importer = site.spawn(&format!("{IMPORT} --max-rate 1000000"));
     site.until_at_gate();
     importer.signal(Signal::SIGINT);
     until("the importer is stopping", || importer.stderr().contains("stopping"));
