@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use crate::scan::find_near;
+use crate::scan::{find_near, find_near_or_below};
 
 /// The cell of a blank or NULL value.
 pub const NULL: &str = "\\N";
@@ -15,12 +15,13 @@ const ESCAPES: [(char, char); 7] =
     [('\\', '\\'), ('\t', 't'), ('\n', 'n'), ('\r', 'r'), ('\x08', 'b'), ('\x0b', 'v'), ('\x0c', 'f')];
 
 /// The cell that holds `value`.
-#[inline]
+#[inline(always)]
 pub fn cell(value: Option<&str>) -> Cow<'_, str> {
     let Some(value) = value else { return NULL.into() };
-    if is_plain(value) {
-        return value.into();
-    }
+    if find_near_or_below([b'\\'], 0x0e, value.as_bytes()).is_none() { value.into() } else { escaped(value).into() }
+}
+
+fn escaped(value: &str) -> String {
     let mut escaped = String::with_capacity(value.len() + 8);
     for character in value.chars() {
         match ESCAPES.iter().find(|(plain, _)| *plain == character) {
@@ -28,24 +29,18 @@ pub fn cell(value: Option<&str>) -> Cow<'_, str> {
             None => escaped.push(character),
         }
     }
-    escaped.into()
-}
-
-/// No value in this text needs escaping.
-#[inline]
-fn is_plain(text: &str) -> bool {
-    // Without an early exit this loop is vectorised.
-    !text.bytes().fold(false, |found, byte| found | (byte < 0x0e) | (byte == b'\\'))
+    escaped
 }
 
 /// The value that `cell` holds.
-#[inline]
+#[inline(always)]
 pub fn value(cell: &str) -> Option<Cow<'_, str>> {
+    if find_near([b'\\'], cell.as_bytes()).is_none() { Some(cell.into()) } else { unescaped(cell).map(Cow::from) }
+}
+
+fn unescaped(cell: &str) -> Option<String> {
     if cell == NULL {
         return None;
-    }
-    if is_plain(cell) {
-        return Some(cell.into());
     }
     let mut plain = String::with_capacity(cell.len());
     let mut characters = cell.chars();
@@ -56,7 +51,7 @@ pub fn value(cell: &str) -> Option<Cow<'_, str>> {
             plain.push(ESCAPES.iter().find(|(_, letter)| *letter == next).map_or(next, |(plain, _)| *plain));
         }
     }
-    Some(plain.into())
+    Some(plain)
 }
 
 #[inline]

@@ -1,18 +1,53 @@
-//! Finds the end of a cell. Cells are so short that calling `memchr` would cost more than the search.
+//! Searches within a cell, eight bytes at a time. Cells are so short that calling `memchr` would cost more.
 
-/// Where the first of these bytes is, looking at eight at a time.
+const ONES: u64 = u64::from_le_bytes([1; 8]);
+
+/// Where the first of these bytes is.
 #[inline(always)]
 pub fn find_near<const N: usize>(wanted: [u8; N], bytes: &[u8]) -> Option<usize> {
-    const ONES: u64 = u64::from_le_bytes([1; 8]);
-    let (words, tail) = bytes.as_chunks::<8>();
-    for (number, word) in words.iter().enumerate() {
-        let found = wanted.iter().fold(0, |found, &byte| {
-            let differences = u64::from_le_bytes(*word) ^ (ONES * u64::from(byte));
-            found | differences.wrapping_sub(ONES) & !differences & (ONES << 7)
-        });
-        if found != 0 {
-            return Some(number * 8 + found.trailing_zeros() as usize / 8);
+    find_near_or_below(wanted, 0, bytes)
+}
+
+/// The same, or the first byte that is less than `least`, which must be ASCII.
+#[inline(always)]
+pub fn find_near_or_below<const N: usize>(wanted: [u8; N], least: u8, bytes: &[u8]) -> Option<usize> {
+    // The top bit of the first byte that is below the limit, and perhaps of some after it.
+    let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
+    let find = |start: usize, word: &[u8; 8]| {
+        let word = u64::from_le_bytes(*word);
+        let found =
+            wanted.iter().fold(below(word, least), |found, &byte| found | below(word ^ (ONES * u64::from(byte)), 1));
+        (found != 0).then(|| start + found.trailing_zeros() as usize / 8)
+    };
+    for (number, word) in bytes.as_chunks().0.iter().enumerate() {
+        if let Some(at) = find(number * 8, word) {
+            return Some(at);
         }
     }
-    tail.iter().position(|byte| wanted.contains(byte)).map(|at| words.len() * 8 + at)
+    match bytes.last_chunk() {
+        Some(word) => find(bytes.len() - 8, word),
+        None => bytes.iter().position(|byte| *byte < least || wanted.contains(byte)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn equals_a_search_byte_by_byte(
+            bytes in vec(prop_oneof![5 => any::<u8>(), 1 => select(b"\0\t\r\x0e[\\]\x89\xdc".as_slice())], 0..40),
+        ) {
+            let first = |test: fn(u8) -> bool| bytes.iter().position(|&byte| test(byte));
+            prop_assert_eq!(find_near([b'\t', b'\\'], &bytes), first(|byte| byte == b'\t' || byte == b'\\'));
+            prop_assert_eq!(find_near_or_below([b'\\'], 0x0e, &bytes), first(|byte| byte < 0x0e || byte == b'\\'));
+        }
+    }
 }

@@ -1,22 +1,22 @@
 //! A stable sort of (key, value) byte strings in bounded memory.
 //!
-//! Whatever exceeds the budget is sorted into a run in one unnamed temporary file, which the system removes even
-//! if the process is killed. A thread of its own merges the runs as they are read.
+//! Records are gathered in batches. While one fills, another thread sorts the one before it and spills it to disk as
+//! a run. A third merges the runs as they are read.
 
+mod batch;
 mod run;
+mod spill;
 
 use std::cmp::{Ordering, Reverse};
 use std::collections::BinaryHeap;
 use std::collections::binary_heap::PeekMut;
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
-use std::ops::Range;
-use std::sync::Arc;
+use std::io;
 use std::sync::mpsc::sync_channel;
-use std::thread;
+use std::thread::{self, JoinHandle};
 
+use self::batch::Batch;
 use self::run::Run;
-use crate::WRITE_BYTES;
+use self::spill::Spill;
 
 /// A record starts with the lengths of its key and value.
 const HEADER: usize = 8;
@@ -24,19 +24,10 @@ const PREFIX: usize = size_of::<u128>();
 const BUFFER: usize = 128 << 10;
 
 pub struct Sorter {
-    budget: usize,
-    records: Vec<u8>,
-    entries: Vec<Entry>,
-    spill: Option<BufWriter<File>>,
-    runs: Vec<Range<u64>>,
-}
-
-/// Sorting moves these and seldom has to look at a record.
-struct Entry {
-    /// In halves, as a `u128` would pad the entry by a third.
-    prefix: (u64, u64),
-    start: u32,
-    end: u32,
+    batch_bytes: usize,
+    batch: Batch,
+    /// It hands its batch back empty.
+    spilling: Option<JoinHandle<io::Result<(Spill, Batch)>>>,
 }
 
 /// The key's first bytes, filled up with zeros.
@@ -62,66 +53,49 @@ fn lengths(header: &[u8]) -> (usize, usize) {
 impl Sorter {
     /// `budget` is the number of bytes held in memory, below 2 GiB.
     pub fn new(budget: usize) -> Self {
-        Self { budget, records: Vec::new(), entries: Vec::new(), spill: None, runs: Vec::new() }
+        Self { batch_bytes: budget / 2, batch: Batch::default(), spilling: None }
     }
 
     /// The value is given in pieces, which saves its caller a copy.
     pub fn push(&mut self, key: &[u8], value: &[&[u8]]) -> io::Result<()> {
         let length: usize = value.iter().map(|piece| piece.len()).sum();
-        if self.records.len() + size_of_val(self.entries.as_slice()) + HEADER + key.len() + length > self.budget {
-            self.spill_run()?;
+        if self.batch.bytes() + HEADER + key.len() + length > self.batch_bytes && self.batch.bytes() > 0 {
+            self.spill_batch()?;
         }
-        if self.records.capacity() == 0 {
+        if self.batch.records.capacity() == 0 {
             // Untouched pages cost nothing, and growing would copy.
-            self.records.reserve_exact(self.budget);
+            self.batch.records.reserve_exact(self.batch_bytes);
         }
-        let start = self.records.len() as u32;
-        self.records.extend_from_slice([key.len() as u32, length as u32].map(u32::to_le_bytes).as_flattened());
-        self.records.extend_from_slice(key);
-        value.iter().for_each(|piece| self.records.extend_from_slice(piece));
-        let prefix = prefix(key);
-        self.entries.push(Entry {
-            prefix: ((prefix >> 64) as u64, prefix as u64),
-            start,
-            end: self.records.len() as u32,
-        });
+        self.batch.push(key, value, length);
         Ok(())
     }
 
-    fn sort(&mut self) {
-        let key = |entry: &Entry| {
-            let record = &self.records[entry.start as usize..];
-            &record[HEADER..HEADER + lengths(record).0]
-        };
-        self.entries.sort_unstable_by_key(|entry| u128::from(entry.prefix.0) << 64 | u128::from(entry.prefix.1));
-        for ties in self.entries.chunk_by_mut(|a, b| a.prefix == b.prefix).filter(|ties| ties.len() > 1) {
-            ties.sort_unstable_by_key(|entry| (key(entry), entry.start));
-        }
+    fn spill_batch(&mut self) -> io::Result<()> {
+        let (mut spill, empty) = self.wait_for_spill()?;
+        let mut full = std::mem::replace(&mut self.batch, empty);
+        self.spilling = Some(thread::spawn(move || {
+            full.sort();
+            spill.add(&full)?;
+            full.clear();
+            Ok((spill, full))
+        }));
+        Ok(())
     }
 
-    fn spill_run(&mut self) -> io::Result<()> {
-        self.sort();
-        let spill = match &mut self.spill {
-            Some(spill) => spill,
-            none => none.insert(BufWriter::with_capacity(WRITE_BYTES, tempfile::tempfile()?)),
-        };
-        for entry in self.entries.drain(..) {
-            spill.write_all(&self.records[entry.start as usize..entry.end as usize])?;
-        }
-        let start = self.runs.last().map_or(0, |run| run.end);
-        self.runs.push(start..start + self.records.len() as u64);
-        self.records.clear();
-        Ok(())
+    fn wait_for_spill(&mut self) -> io::Result<(Spill, Batch)> {
+        let Some(spilling) = self.spilling.take() else { return Ok(Default::default()) };
+        spilling.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
 
     pub fn finish(mut self) -> io::Result<Sorted> {
-        self.sort();
-        let last = Run::in_memory(self.records, self.entries);
-        let Some(spill) = self.spill else { return Sorted::of(vec![last]) };
-        let file = Arc::new(spill.into_inner().map_err(|error| error.into_error())?);
-        let block = (self.budget / self.runs.len()).clamp(4 << 10, BUFFER);
-        let spilled = self.runs.into_iter().map(|range| Run::spilled(file.clone(), range, block));
-        let mut merged = Sorted::of(spilled.chain([last]).collect())?;
+        self.batch.sort();
+        let runs = self.wait_for_spill()?.0.into_runs();
+        let last = Run::in_memory(self.batch);
+        if runs.is_empty() {
+            return Sorted::of(vec![last]);
+        }
+        let block = (self.batch_bytes / runs.len()).clamp(4 << 10, BUFFER);
+        let mut merged = Sorted::of(runs.into_iter().map(|run| Run::spilled(run, block)).chain([last]).collect())?;
         let (blocks, received) = sync_channel(4);
         thread::spawn(move || {
             while let Some(block) = merged.next_block().transpose() {

@@ -1,13 +1,11 @@
 //! One sorted run, read a record at a time without copying it.
 
-use std::fs::File;
-use std::io;
-use std::ops::Range;
-use std::os::unix::fs::FileExt;
-use std::sync::Arc;
+use std::io::{self, Read};
 use std::sync::mpsc::Receiver;
 
-use super::{Entry, HEADER, lengths};
+use super::batch::{Batch, Entry};
+use super::spill::Spilled;
+use super::{HEADER, lengths};
 
 pub struct Run {
     bytes: Vec<u8>,
@@ -22,19 +20,19 @@ enum Rest {
     /// `bytes` holds all records, in the order pushed.
     InMemory(std::vec::IntoIter<Entry>),
     /// `bytes` is a window, of which `filled` bytes have been read.
-    Spilled { file: Arc<File>, unread: Range<u64>, filled: usize, block: usize },
+    Spilled { unread: Spilled, filled: usize, block: usize },
     /// `bytes` is one of the blocks of whole records that another thread merges.
     Merged(Receiver<io::Result<Vec<u8>>>),
 }
 
 impl Run {
-    pub fn in_memory(records: Vec<u8>, entries: Vec<Entry>) -> Run {
+    pub fn in_memory(Batch { records, entries }: Batch) -> Run {
         Run { bytes: records, start: 0, value: 0, end: 0, rest: Rest::InMemory(entries.into_iter()) }
     }
 
     /// It is read `block` bytes at a time.
-    pub fn spilled(file: Arc<File>, unread: Range<u64>, block: usize) -> Run {
-        Run { bytes: Vec::new(), start: 0, value: 0, end: 0, rest: Rest::Spilled { file, unread, filled: 0, block } }
+    pub fn spilled(unread: Spilled, block: usize) -> Run {
+        Run { bytes: Vec::new(), start: 0, value: 0, end: 0, rest: Rest::Spilled { unread, filled: 0, block } }
     }
 
     pub fn merged(blocks: Receiver<io::Result<Vec<u8>>>) -> Run {
@@ -89,16 +87,15 @@ impl Run {
     /// Has the window hold the record up to `end`.
     #[inline]
     fn fetch(&mut self, end: usize) -> io::Result<()> {
-        let Rest::Spilled { file, unread, filled, block } = &mut self.rest else { return Ok(()) };
+        let Rest::Spilled { unread, filled, block } = &mut self.rest else { return Ok(()) };
         if end > *filled {
             let passed = std::mem::take(&mut self.start);
             self.bytes.copy_within(passed..*filled, 0);
             (self.value, self.end, *filled) = (self.value - passed, self.end - passed, *filled - passed);
             self.bytes.resize((end - passed).max(*block), 0);
             self.bytes.shrink_to_fit();
-            let count = (unread.end - unread.start).min((self.bytes.len() - *filled) as u64);
-            file.read_exact_at(&mut self.bytes[*filled..][..count as usize], unread.start)?;
-            unread.start += count;
+            let count = unread.left().min((self.bytes.len() - *filled) as u64);
+            unread.read_exact(&mut self.bytes[*filled..][..count as usize])?;
             *filled += count as usize;
         }
         Ok(())
