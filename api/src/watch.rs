@@ -10,6 +10,7 @@ use axum::response::{IntoResponse, Response};
 use futures::{Stream, StreamExt, stream};
 use rowlift_shared::App;
 use rowlift_shared::error::is_outage;
+use rowlift_shared::imports::ending;
 use rowlift_shared::imports::summary::{self, Progress, Summary};
 use tokio::sync::watch;
 use uuid::Uuid;
@@ -17,8 +18,8 @@ use uuid::Uuid;
 use crate::Web;
 use crate::messages::reworded;
 
-/// Polls start out quick, so that a small import is seen to end at once, and slow down to the longest rest.
-const SHORTEST_REST: Duration = Duration::from_millis(15);
+/// Polls start out quick, so that a page soon shows some progress, and slow down to the longest rest.
+const SHORTEST_REST: Duration = Duration::from_millis(100);
 const LONGEST_REST: Duration = Duration::from_millis(500);
 
 /// The rate is that of the last few seconds.
@@ -97,7 +98,7 @@ impl Watchers {
     async fn poll(self, app: App, id: Uuid, channel: Channel) {
         let (since, mut pace) = (Instant::now(), Pace::default());
         loop {
-            tokio::time::sleep((since.elapsed() / 4).clamp(SHORTEST_REST, LONGEST_REST)).await;
+            ending::rest_until_ended(&app, id, since, (since.elapsed() / 2).clamp(SHORTEST_REST, LONGEST_REST)).await;
             let taken = Snapshot::take(&app, id).await;
             // Held from here on, so that nobody subscribes between the last snapshot and the channel's end.
             let mut channels = self.channels();

@@ -56,13 +56,13 @@ pub async fn keeps_its_promises(store: &FileStore) {
     assert_eq!(store.imports().await.unwrap(), []);
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn a_folder_keeps_the_promises_of_a_store() {
     let (_folder, store) = in_folder();
     keeps_its_promises(&store).await;
 }
 
-#[tokio::test]
+#[tokio::test(flavor = "multi_thread")]
 async fn files_and_folders_are_private() {
     let ((_folder, store), import) = (in_folder(), Uuid::new_v4());
     store.receive(import, "source", &b"secret"[..], 100).await.unwrap();

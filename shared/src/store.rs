@@ -103,12 +103,12 @@ impl FileStore {
         if is_first {
             staged.take_empty_folder_along();
         }
-        let (staged, fingerprint) = staged.fill(from, limit).await?;
+        let fingerprint = staged.fill(from, limit).await?;
         self.keep(staged, import, name).await?;
         Ok(fingerprint)
     }
 
-    /// Exactly these bytes of a file, and no others are fetched.
+    /// Exactly these bytes of a file. No others are fetched, and these are not kept in the cache.
     pub async fn range(&self, import: Uuid, name: &str, range: Range<u64>) -> Result<Bytes, StoreError> {
         match &self.0 {
             _ if range.is_empty() => Ok(Bytes::new()),

@@ -55,7 +55,7 @@ pub async fn write(app: &App, run: &Arc<Run>, number: u32, lease: Option<&Lease>
     }
     let mut tx = run.claim(app, number).await?;
     let mut writer = Writer::new(recipe, run.work.table_was_empty);
-    writer.cores = run.cores.clone();
+    writer.cores = run.cores.for_chunk(number);
     writer.expects_refusals = run.expects_refusals.load(Ordering::Relaxed);
     let mut ledgers = writer.run(&mut tx, vec![units]).await?;
     run.expects_refusals.store(writer.expects_refusals, Ordering::Relaxed);

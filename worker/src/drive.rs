@@ -1,6 +1,6 @@
 //! Works on one import until it ends, with no other process needed: a worker and a scheduler in one.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use rowlift_shared::App;
@@ -22,9 +22,9 @@ pub async fn drive(app: &App, id: Uuid, stop: CancellationToken) -> Result<()> {
     let done = stop.child_token();
     let worker = Worker::new(app.clone(), Queue::in_process(), false, done.clone());
     let working = tokio::spawn(worker.clone().work());
-    let mut told_of = None;
+    let (mut told_of, mut searched_at) = (None, Instant::now());
     let result = loop {
-        match look(app, &worker, id, &mut told_of).await {
+        match look(app, &worker, id, &mut told_of, &mut searched_at).await {
             Ok(true) => {}
             Err(error) if is_outage(&error) => tracing::warn!(import = %id, "waiting: {}", describe(&error)),
             over => break over.map(drop),
@@ -43,7 +43,13 @@ pub async fn drive(app: &App, id: Uuid, stop: CancellationToken) -> Result<()> {
 
 /// Sends the worker whatever is due, and says whether the import is still under way. `told_of` is the last import
 /// ahead that the user has heard to be out of reach.
-async fn look(app: &App, worker: &Worker, id: Uuid, told_of: &mut Option<Uuid>) -> Result<bool> {
+async fn look(
+    app: &App,
+    worker: &Worker,
+    id: Uuid,
+    told_of: &mut Option<Uuid>,
+    searched_at: &mut Instant,
+) -> Result<bool> {
     let mut first = Import::get(app, id).await?;
     if !first.status.is_under_way() {
         return Ok(false);
@@ -64,6 +70,11 @@ async fn look(app: &App, worker: &Worker, id: Uuid, told_of: &mut Option<Uuid>) 
         }
         return Ok(true);
     }
+    // The search goes through every chunk, so it is not repeated at each tick while there is work.
+    if !is_idle && searched_at.elapsed() < PATIENCE {
+        return Ok(true);
+    }
+    *searched_at = Instant::now();
     let patience = if is_idle && first.id == id { Duration::ZERO } else { PATIENCE };
     let jobs = recovery::lost_jobs(app, Search { import: Some(first.id), ..Search::after(patience) }).await?;
     if jobs.is_empty() && is_idle {

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Serialize};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// In place of a cell, beside those of `rowlift_rows::line`: the database's default is left to fill it.
 pub const VARYING: &str = "\\D";
@@ -30,7 +31,7 @@ pub struct Unit<'a> {
     /// A document's further rows.
     pub more_places: Vec<Place>,
     /// One for each given field of the main part.
-    #[serde(borrow)]
+    #[serde(borrow, deserialize_with = "text")]
     pub cells: Cow<'a, str>,
     /// A document's lines, one for each place, each ending in a line break.
     #[serde(borrow)]
@@ -54,7 +55,7 @@ pub enum Stored<'a> {
     NotProbed,
     Absent,
     /// A cell for each field of the main part.
-    Found(#[serde(borrow)] Cow<'a, str>),
+    Found(#[serde(borrow, deserialize_with = "text")] Cow<'a, str>),
 }
 
 /// A unit's place among those that refer to each other.
@@ -70,6 +71,11 @@ pub struct Parent {
     pub number: u32,
     /// The field through which it is referred to.
     pub field: usize,
+}
+
+/// postcard stores a string as it does bytes, and its own test of UTF-8 takes several times as long.
+fn text<'a, D: Deserializer<'a>>(from: D) -> Result<Cow<'a, str>, D::Error> {
+    simdutf8::basic::from_utf8(Deserialize::deserialize(from)?).map(Cow::from).map_err(D::Error::custom)
 }
 
 impl Unit<'_> {

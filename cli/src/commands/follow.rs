@@ -11,7 +11,7 @@ use rowlift_shared::App;
 use rowlift_shared::app::Settings;
 use rowlift_shared::error::{describe, is_outage};
 use rowlift_shared::imports::summary::{self, Summary};
-use rowlift_shared::imports::{admission, control};
+use rowlift_shared::imports::{admission, control, ending};
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
@@ -19,6 +19,8 @@ use super::roles::Capacity;
 use crate::report;
 use crate::terminal::progress::Meter;
 use crate::terminal::{self, Format};
+
+const BETWEEN_SUMMARIES: Duration = Duration::from_millis(250);
 
 /// Who does the work, and how its result is printed.
 #[derive(Args, Default)]
@@ -142,9 +144,7 @@ pub async fn watch(app: &App, id: Uuid, stop: &CancellationToken) -> Result<Summ
                 is_cut_off = true;
             }
         }
-        // The end of a short import is noticed at once, and a long one is not slowed by the asking.
-        let pause = (since.elapsed() / 50).clamp(Duration::from_millis(20), Duration::from_millis(250));
-        stop.run_until_cancelled(tokio::time::sleep(pause)).await;
+        stop.run_until_cancelled(ending::rest_until_ended(app, id, since, BETWEEN_SUMMARIES)).await;
     }
 }
 

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueHint};
+use futures::io::AllowStdIo;
 use rowlift_shared::App;
 use rowlift_shared::error::describe;
 use rowlift_shared::imports::summary::Summary;
@@ -13,6 +14,7 @@ use rowlift_shared::imports::upload::{self, Upload};
 use rowlift_shared::imports::{Import, Request, control};
 use rowlift_shared::options::Options;
 use tokio::io::AsyncRead;
+use tokio_util::compat::FuturesAsyncReadCompatExt;
 use tokio_util::sync::CancellationToken;
 
 use super::follow::{self, Handling};
@@ -28,6 +30,8 @@ Examples:
 
 Exit status: 0 done; 3 done, with rejected rows; 1 failed, cancelled or refused; 2 wrong usage.
 Ctrl-C cancels the import, and `rowlift resume` continues it.";
+
+type Content = Box<dyn AsyncRead + Send + Unpin>;
 
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
@@ -81,11 +85,11 @@ pub async fn run(Arguments { file, into, rejects, user, handling, options }: Arg
 
 /// Puts the file into the store, so that the import no longer depends on it.
 pub async fn receive(app: &App, file: &Path, into: &str, options: Options, user: Option<String>) -> Result<Import> {
-    let (file_name, content): (_, Box<dyn AsyncRead + Send + Unpin>) = if file == Path::new("-") {
+    let (file_name, content): (_, Content) = if file == Path::new("-") {
         ("standard input".into(), Box::new(tokio::io::stdin()))
     } else {
         let name = file.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        (name, Box::new(open(app, file).await.with_context(|| format!("cannot read {}", file.display()))?))
+        (name, open(app, file).await.with_context(|| format!("cannot read {}", file.display()))?)
     };
     let _meter = Meter::start(&format!("storing {file_name}"));
     let request = Request { target: app.config.target_or_table(into), options, restricted: false };
@@ -97,12 +101,13 @@ pub async fn start(app: &App, import: &Import, handling: &Handling, stop: &Cance
     handling.see_through(app, import.id, control::start_as_asked(app, import), stop).await
 }
 
-async fn open(app: &App, path: &Path) -> Result<tokio::fs::File> {
+async fn open(app: &App, path: &Path) -> Result<Content> {
     let file = tokio::fs::File::open(path).await?;
     let (details, limit) = (file.metadata().await?, app.config.limits.file_size);
     ensure!(!details.is_dir(), "it is a folder; name one file in it");
     ensure!(details.len() <= limit.as_u64(), rowlift_shared::store::StoreError::TooLarge { limit: limit.as_u64() });
-    Ok(file)
+    // A pipe may keep its reader waiting. A file does not, and reading it on another thread would double the time.
+    Ok(if details.is_file() { Box::new(AllowStdIo::new(file.into_std().await).compat()) } else { Box::new(file) })
 }
 
 /// Finds out before the import, and without losing what is there, whether the rejects can be written.

@@ -3,6 +3,7 @@
 //! Unless its options say otherwise, a scenario imports into the table or target `t`.
 
 mod atomic;
+mod binary;
 mod check;
 mod columns;
 mod config;

@@ -18,6 +18,9 @@ use crate::wording;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Column {
     pub name: String,
+    /// As the table names it.
+    #[serde(default)]
+    pub declared_type: String,
     /// With its length or scale. For a domain, the type beneath it.
     pub sql_type: String,
     /// Without length or scale.
@@ -122,6 +125,11 @@ impl Column {
     /// The built-in type that it, or each element of it, has.
     pub fn type_name(&self) -> &str {
         &self.element.as_ref().unwrap_or(&self.base).name
+    }
+
+    /// Its built-in type, unless it is an array.
+    pub fn scalar_type(&self) -> Option<&str> {
+        self.element.is_none().then_some(&self.base.name)
     }
 
     /// `rows` gives this column's cells exactly as PostgreSQL prints them.

@@ -23,6 +23,9 @@ pub struct Table {
     pub triggers_before_insert: bool,
     pub triggers_before_update: bool,
     pub has_exclusions: bool,
+    /// A binary `COPY` needs every column's type to have a binary form, even if it writes none of them.
+    #[serde(default)]
+    pub takes_binary: bool,
     pub has_deferrables: bool,
     pub columns: Vec<Column>,
     /// The unique ones, the primary key first.

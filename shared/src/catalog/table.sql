@@ -59,9 +59,11 @@ SELECT json_build_object(
     'triggers_before_update', EXISTS (SELECT FROM triggers WHERE tgtype & 18 = 18),
     'has_deferrables', EXISTS (SELECT FROM pg_trigger WHERE tgrelid IN (TABLE family) AND tgdeferrable),
     'has_exclusions', EXISTS (SELECT FROM pg_constraint WHERE conrelid IN (TABLE family) AND contype = 'x'),
+    'takes_binary', NOT EXISTS (SELECT FROM layers JOIN pg_type t ON t.oid = type WHERE depth = 0 AND t.typreceive::oid = 0),
     'columns', ARRAY(
         SELECT json_build_object(
             'name', a.attname,
+            'declared_type', format_type(a.atttypid, a.atttypmod),
             'sql_type', format_type(base.type, base.modifier),
             'bare_type', format_type(base.type, -1),
             'domain', CASE WHEN domain.checks IS NOT NULL THEN format_type(a.atttypid, a.atttypmod) END,

@@ -1,5 +1,7 @@
 //! Ends an import: completes, halts, fails or cancels it, and adds up its figures.
 
+use std::time::{Duration, Instant};
+
 use anyhow::{Context, Result};
 use futures::TryStreamExt;
 use rowlift_rows::convert::Ambiguity;
@@ -20,6 +22,8 @@ use crate::{App, stored};
 
 /// The second half of the advisory lock that every chunk holds shared, and an ending exclusively.
 pub const IMPORT_LOCK: i32 = -1;
+
+const QUICKEST_POLL: Duration = Duration::from_millis(10);
 
 const MOST_PROBLEMS: usize = 50;
 const MOST_VALUES: usize = 20;
@@ -128,6 +132,20 @@ pub async fn end(app: &App, id: Uuid, run: Option<i32>, ending: Ending) -> Resul
     tx.commit_after(&script).await?;
     tracing::info!(import = %id, status, "import ended");
     Ok(true)
+}
+
+/// Rests for `time`, or until the import has ended. That question is cheap enough to be asked at each fiftieth of the
+/// wait that began at `since`, which a summary is not.
+pub async fn rest_until_ended(app: &App, id: Uuid, since: Instant, time: Duration) {
+    let (until, ended) =
+        (Instant::now() + time, format!("SELECT FROM rowlift.imports WHERE id = '{id}' AND ended_at IS NOT NULL"));
+    loop {
+        tokio::time::sleep_until(until.min(Instant::now() + QUICKEST_POLL.max(since.elapsed() / 50)).into()).await;
+        // An error is for the caller's next summary to meet.
+        if Instant::now() >= until || !app.db.run(&ended).await.is_ok_and(|rows| rows.is_empty()) {
+            return;
+        }
+    }
 }
 
 /// A transaction that holds the import's lock exclusively.

@@ -4,10 +4,13 @@ mod build;
 mod key;
 pub mod mapping;
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use rowlift_rows::kind::Kind;
 use rowlift_rows::rules::Rules;
 use serde::{Deserialize, Serialize};
+use sqlx::{FromRow, Row};
 
 pub(crate) use self::build::read_set;
 pub use self::build::{Occurrence, build};
@@ -16,6 +19,7 @@ use crate::db::Tx;
 use crate::lookup::Lookup;
 use crate::options::{Blank, Mode, Options};
 use crate::refuse;
+use crate::sql::literal;
 use crate::target::{Hash, Target};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -147,8 +151,21 @@ impl Part {
         self.table.shape_query(self.fields.iter().map(|field| field.column.name.as_str()))
     }
 
+    /// The table was described without a lock, so the shape, which takes one, may be that of other types.
     async fn read_shape(&mut self, tx: &mut Tx) -> Result<()> {
-        self.shape = tx.value(&self.shape_query()).await?;
+        let Relation { sql, name, .. } = &self.table.relation;
+        let script = format!(
+            "{}; SELECT attname::text, format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = to_regclass({})",
+            self.shape_query(),
+            literal(sql)
+        );
+        let rows = tx.script(&script).await?;
+        let types = rows[1..].iter().map(FromRow::from_row).collect::<Result<HashMap<String, String>, _>>()?;
+        let mut used = self.fields.iter().filter_map(|field| self.table.column(&field.column.name));
+        if used.any(|column| types.get(&column.name) != Some(&column.declared_type)) {
+            refuse!("the table {name} was altered just as the import began; try again");
+        }
+        self.shape = rows[0].try_get(0)?;
         Ok(())
     }
 

@@ -15,6 +15,7 @@ use uuid::Uuid;
 use super::{
     LocalFile, Staged, StoreError, blocking,
     error::{At, unless_missing},
+    local::uncache,
 };
 
 #[derive(Clone)]
@@ -56,7 +57,9 @@ impl Folder {
         let path = self.of(import).join(name);
         blocking(move || {
             let mut bytes = vec![0; (range.end - range.start) as usize];
-            File::open(&path).and_then(|file| file.read_exact_at(&mut bytes, range.start)).at(&path)?;
+            let file = File::open(&path).at(&path)?;
+            file.read_exact_at(&mut bytes, range.start).at(&path)?;
+            uncache(&file, range);
             Ok(bytes.into())
         })
         .await

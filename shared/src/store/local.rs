@@ -3,6 +3,7 @@
 use std::{
     fs::{self, File},
     io::{self, BufReader, BufWriter, Write},
+    ops::Range,
     path::{Path, PathBuf},
     sync::mpsc::{SyncSender, sync_channel},
     thread::{self, JoinHandle},
@@ -13,10 +14,10 @@ use tempfile::TempPath;
 use tokio::io::{AsyncRead, AsyncReadExt};
 use xxhash_rust::xxh3::Xxh3;
 
-use super::{Fingerprint, StoreError, blocking, error::At};
+use super::{Fingerprint, StoreError, error::At};
 
-/// Large enough that handing a block to another thread costs nothing.
-const BLOCK: usize = 1 << 20;
+/// Small enough to stay in the processor's cache between reading and writing.
+const BLOCK: usize = 256 << 10;
 
 /// Write-back starts after this many bytes, so that the final sync has little left to do.
 const WRITE_BACK_EVERY: usize = 8 << 20;
@@ -73,29 +74,30 @@ impl Staged {
         self.file.get_ref().try_clone().at(&self.path)
     }
 
-    /// Copies a stream, reading each block while the one before it is hashed and written.
+    /// Copies a stream. Each block is written by the thread that read it, as handing it to another core takes longer.
     pub(super) async fn fill(
-        self,
+        &mut self,
         mut from: impl AsyncRead + Unpin,
         limit: u64,
-    ) -> Result<(Staged, Fingerprint), StoreError> {
-        let (mut staged, mut hasher) = (self, Box::new(Xxh3::new()));
-        let (mut block, mut next) = (Vec::with_capacity(BLOCK), Vec::with_capacity(BLOCK));
-        let mut bytes = 0;
-        read_block(&mut from, &mut block, limit, &mut bytes).await?;
-        while !block.is_empty() {
-            let write = blocking(move || {
+    ) -> Result<Fingerprint, StoreError> {
+        let (mut hasher, mut block, mut bytes) = (Box::new(Xxh3::new()), Vec::with_capacity(BLOCK), 0);
+        loop {
+            let count = from.read_buf(&mut block).await.map_err(StoreError::Unreadable)?;
+            bytes += count as u64;
+            if bytes > limit {
+                return Err(StoreError::TooLarge { limit });
+            }
+            if count == 0 || block.len() >= BLOCK {
                 hasher.update(&block);
-                staged.write_all(&block).at(&staged.path)?;
-                Ok((staged, hasher, block))
-            });
-            // Not `try_join`: on an error too, the file must be gone by the time that this returns.
-            let (written, read) = tokio::join!(write, read_block(&mut from, &mut next, limit, &mut bytes));
-            (staged, hasher, block) = written?;
-            read?;
-            std::mem::swap(&mut block, &mut next);
+                tokio::task::block_in_place(|| self.write_all(&block)).at(&self.path)?;
+                block.clear();
+                // A stream that is always ready must not keep a signal waiting.
+                tokio::task::yield_now().await;
+            }
+            if count == 0 {
+                return Ok(Fingerprint { bytes, checksum: hasher.digest() });
+            }
         }
-        Ok((staged, Fingerprint { bytes, checksum: hasher.digest() }))
     }
 
     /// Syncs the file and renames it. Blocks.
@@ -106,26 +108,6 @@ impl Staged {
         let name = self.name.take().expect("a folder stages files with names");
         name.persist(to).map_err(|refusal| refusal.error).at(to)
     }
-}
-
-async fn read_block(
-    from: &mut (impl AsyncRead + Unpin),
-    block: &mut Vec<u8>,
-    limit: u64,
-    total: &mut u64,
-) -> Result<(), StoreError> {
-    block.clear();
-    while block.len() < BLOCK {
-        let count = from.read_buf(block).await.map_err(StoreError::Unreadable)?;
-        *total += count as u64;
-        if *total > limit {
-            return Err(StoreError::TooLarge { limit });
-        }
-        if count == 0 {
-            break;
-        }
-    }
-    Ok(())
 }
 
 impl Write for Staged {
@@ -180,6 +162,17 @@ impl Drop for RemoveIfEmpty {
     }
 }
 
+/// Gives up the memory that caches these bytes, so that the next file, or the database, can have it.
+#[cfg_attr(not(target_os = "linux"), expect(unused_variables))]
+pub(super) fn uncache(file: &File, bytes: Range<u64>) {
+    #[cfg(target_os = "linux")]
+    if !bytes.is_empty() {
+        let advice = nix::fcntl::PosixFadviseAdvice::POSIX_FADV_DONTNEED;
+        // It is only advice.
+        let _ = nix::fcntl::posix_fadvise(file, bytes.start as _, (bytes.end - bytes.start) as _, advice);
+    }
+}
+
 /// A stored file that can be opened by its path for as long as this lives.
 pub struct LocalFile {
     pub(super) path: PathBuf,
@@ -193,18 +186,16 @@ impl LocalFile {
         &self.path
     }
 
-    /// Says that the file will not be read again soon, so that the database has the memory that caches it.
-    pub fn uncache(&self) {
-        #[cfg(target_os = "linux")]
-        if let Ok(file) = File::open(&self.path) {
-            // It is only advice.
-            let _ = nix::fcntl::posix_fadvise(&file, 0, 0, nix::fcntl::PosixFadviseAdvice::POSIX_FADV_DONTNEED);
+    /// Says that this much of the file, from its start, will not be read again soon.
+    pub fn uncache(&self, fraction: f64) {
+        if let Ok((size, file)) = File::open(&self.path).and_then(|file| Ok((file.metadata()?.len(), file))) {
+            uncache(&file, 0..(size as f64 * fraction) as u64);
         }
     }
 
     /// Reads the whole file. Blocks.
     pub fn fingerprint(&self) -> Result<Fingerprint, StoreError> {
-        let mut file = BufReader::with_capacity(BLOCK / 4, File::open(&self.path).at(&self.path)?);
+        let mut file = BufReader::with_capacity(BLOCK, File::open(&self.path).at(&self.path)?);
         let mut hasher = Xxh3::new();
         let bytes = io::copy(&mut file, &mut hasher).at(&self.path)?;
         Ok(Fingerprint { bytes, checksum: hasher.digest() })

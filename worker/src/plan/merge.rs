@@ -86,7 +86,7 @@ where
             merger.key.extend_from_slice(key);
         }
         let (row, cells) = postcard::take_from_bytes(value)?;
-        merger.add(row, std::str::from_utf8(cells)?)?;
+        merger.add(row, simdutf8::basic::from_utf8(cells)?)?;
         done += 1;
         if done % REPORT_EVERY == 0 {
             planner.lease.report(Phase::Comparing, done, total)?;
@@ -111,7 +111,7 @@ fn stored<'t>(table: &'t mut Surveyed, key: &[u8]) -> Result<Stored<'t>> {
         Surveyed::Nothing => Stored::NotProbed,
         Surveyed::NoMatches => Stored::Absent,
         Surveyed::Rows(rows) => match rows.seek(key)? {
-            Some(row) => Stored::Found(std::str::from_utf8(row)?.into()),
+            Some(row) => Stored::Found(simdutf8::basic::from_utf8(row)?.into()),
             None => Stored::Absent,
         },
     })

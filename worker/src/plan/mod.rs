@@ -48,8 +48,8 @@ use self::survey::Survey;
 use crate::lease::Lease;
 use crate::run::begin;
 
-/// What each of the two large sorts holds in memory. More means fewer runs to merge, and more cache misses.
-const SORT_BYTES: usize = 24 << 20;
+/// What each of the two large sorts holds in memory, in two batches. More means fewer runs to merge, and more cache misses.
+const SORT_BYTES: usize = 32 << 20;
 /// The same for the sorts that are usually small.
 const SIDE_SORT_BYTES: usize = 8 << 20;
 
@@ -159,8 +159,6 @@ async fn prepare(
 fn prepare_blocking(planner: &Planner, reader: &Reader, source: Source, today: chrono::NaiveDate) -> Result<Prepared> {
     let mut survey = Survey::new(planner)?;
     let read = read::read(planner, reader, source, today, &mut survey)?;
-    let file = reader.file.clone();
-    planner.runtime.spawn_blocking(move || file.uncache());
     let (mut findings, table_was_empty) = (read.findings, survey.table_is_empty());
     let mut cutter = Cutter::new(&planner.recipe, planner.app.store.stage(planner.id)?);
     let mut settler = settle::Settler::new(planner);

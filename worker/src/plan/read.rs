@@ -35,6 +35,9 @@ const BATCH_BYTES: usize = 256 << 10;
 /// A lookup without an index reads its table once a batch, so those are larger.
 const LOOKUP_BATCH_BYTES: usize = 2 << 20;
 
+/// The file leaves the cache in steps of this much of it, as the sort's files enter.
+const UNCACHE_EVERY: f64 = 1.0 / 16.0;
+
 pub struct Read {
     pub rows: u64,
     /// Of `merge::FileRow`s by key.
@@ -84,7 +87,10 @@ pub fn read(
         let (sender, batches) = mpsc::sync_channel(2);
         let (total, resolved) = std::thread::scope(|scope| {
             let resolver = scope.spawn(|| Resolver::new(planner).run(batches));
-            (pass(planner, &mut rows, std::mem::take(&mut sample), &mut source, survey, sender), resolver.join())
+            (
+                pass(planner, reader, &mut rows, std::mem::take(&mut sample), &mut source, survey, sender),
+                resolver.join(),
+            )
         });
         // A failure of the resolver is why the reader stopped.
         let (sorted, findings) = resolved.map_err(|_| anyhow!("the resolver panicked"))??;
@@ -105,6 +111,7 @@ pub fn read(
 /// Gives the number of rows.
 fn pass(
     planner: &Planner,
+    reader: &Reader,
     rows: &mut RowConverter,
     sample: Bundle,
     source: &mut Source,
@@ -113,7 +120,7 @@ fn pass(
 ) -> Result<u64> {
     let has_lookups = planner.recipe.given().any(|field| field.lookup.is_some());
     let batch_bytes = if has_lookups { LOOKUP_BATCH_BYTES } else { BATCH_BYTES };
-    let (mut total, mut batch) = (0, Batch::default());
+    let (mut total, mut batch, mut uncached) = (0, Batch::default(), 0.0);
     let mut convert = |bundle: &Bundle| {
         bundle.records().iter().for_each(|record| rows.convert(record, &mut batch));
         if !bundle.is_last && batch.text.len() < batch_bytes && batch.rows.len() < batch_bytes / 32 {
@@ -123,6 +130,11 @@ fn pass(
         let expected = if bundle.fraction > 0.0 { (total as f64 / bundle.fraction) as u64 } else { total };
         planner.lease.report(Phase::Reading, total, expected)?;
         survey.start_if_worth_it(expected);
+        if bundle.is_last || bundle.fraction >= uncached + UNCACHE_EVERY {
+            let file = reader.file.clone();
+            uncached = bundle.fraction;
+            planner.runtime.spawn_blocking(move || file.uncache(uncached));
+        }
         let next =
             Batch { text: String::with_capacity(batch.text.len() + 4096), rows: Vec::with_capacity(batch.rows.len()) };
         Ok(batches.send(std::mem::replace(&mut batch, next)).is_ok() && !bundle.is_last)

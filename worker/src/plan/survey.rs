@@ -87,7 +87,9 @@ impl<'a> Survey<'a> {
         let sorting = runtime.spawn_blocking(move || {
             let (mut sorter, mut key) = (Sorter::new(SORT_BYTES), Vec::new());
             while let Some(block) = blocks.blocking_recv() {
-                for row in std::str::from_utf8(&block)?.split_terminator('\n') {
+                let (block, mut start) = (simdutf8::basic::from_utf8(&block)?, 0);
+                for end in memchr::memchr_iter(b'\n', block.as_bytes()) {
+                    let row = &block[std::mem::replace(&mut start, end + 1)..end];
                     let (stored, asked) = if keys.asked.is_empty() { (row, "") } else { line::split_at(row, fields) };
                     keys.write(stored, asked, &mut key);
                     sorter.push(&key, &[stored.as_bytes()])?;

@@ -3,10 +3,10 @@
 use rowlift_rows::line;
 use rowlift_shared::recipe::Recipe;
 
+use crate::table::binary::Tid;
 use crate::table::pages::address_field;
-use crate::table::system::Tid;
 
-const MOST_SWEEPS: u32 = 8;
+const MOST_SWEEPS: u32 = 16;
 
 /// The sweeps go over this many pages at a time, which the database keeps in memory meanwhile. With far fewer, a
 /// sweep would meet the one before it, whose rows cannot be pruned yet.

@@ -1,62 +1,21 @@
-//! Inserts, updates and deletes. Each fails with [`Missed`] unless it affected every row that it was given.
+//! Updates and deletes. Each fails with [`Missed`] unless it affected every row that it was given.
 
 use anyhow::Result;
 use rowlift_shared::catalog::{Column, Index, Table};
 use rowlift_shared::db::Tx;
 use rowlift_shared::sql::{all, commas};
 
-use super::find::{key_match, printed};
+use super::find::key_match;
 use super::values::{N, Values, line_of};
-
-/// Rows this short fill `COPY`'s buffer by number, and it then costs more than it saves.
-const SHORT_ROW_BYTES: usize = 80;
+use crate::cores::Cores;
 
 /// A row had moved, row security hid it, or a trigger swallowed the write.
 #[derive(Debug, thiserror::Error)]
 #[error("a statement did not reach all of its rows")]
 pub struct Missed;
 
-fn require_all(affected: u64, rows: usize) -> Result<()> {
+pub(super) fn require_all(affected: u64, rows: usize) -> Result<()> {
     if affected == rows as u64 { Ok(()) } else { Err(Missed.into()) }
-}
-
-/// Gives a line of the `returning` columns for each row, if there are any.
-pub async fn insert<'a, R>(
-    tx: &mut Tx,
-    table: &Table,
-    columns: &[&Column],
-    rows: &'a [R],
-    cell: impl Fn(&'a R, usize) -> &'a str,
-    returning: &[&Column],
-) -> Result<Vec<String>> {
-    let (name, names) = (&table.relation.sql, commas(columns.iter().map(|column| column.sql())));
-    // `COPY` is faster, but returns nothing, ignores rules and is not allowed under row security.
-    if returning.is_empty() && !columns.is_empty() && !table.has_rules && !table.relation.row_security {
-        let mut data = Vec::with_capacity(rows.len() * columns.len() * 16);
-        for row in rows {
-            for n in 0..columns.len() {
-                data.extend_from_slice(cell(row, n).as_bytes());
-                data.push(if n + 1 < columns.len() { b'\t' } else { b'\n' });
-            }
-        }
-        // `COPY` buffers up to 1,000 rows or 64 KB, at a cost that grows with the square of their number and comes
-        // again with every check of a foreign key. It does without for a volatile condition, and this one always holds.
-        let is_unbuffered = !table.foreign_keys.is_empty() || data.len() < rows.len() * SHORT_ROW_BYTES;
-        let condition = if is_unbuffered { "WHERE pg_catalog.random() < 2" } else { "" };
-        let mut copy = tx.ready().await?.copy_in_raw(&format!("COPY {name} ({names}) FROM STDIN {condition}")).await?;
-        copy.send(data).await?;
-        return require_all(copy.finish().await?, rows.len()).map(|()| Vec::new());
-    }
-    let values = Values::of(columns, rows, cell)?;
-    let list = if columns.is_empty() { String::new() } else { format!("({names}) OVERRIDING SYSTEM VALUE") };
-    // Rows are inserted, and returned, in the order in which the arrays hold them.
-    let sql = format!("INSERT INTO {name} {list} SELECT {names} FROM {} given", values.sql());
-    if returning.is_empty() {
-        return require_all(values.execute(tx, sql).await?, rows.len()).map(|()| Vec::new());
-    }
-    let returned = values.fetch(tx, format!("{sql} RETURNING {}", commas(printed(returning.iter().copied())))).await?;
-    require_all(returned.len() as u64, rows.len())?;
-    returned.iter().map(|row| line_of(row, 0)).collect()
 }
 
 /// Stored rows as they were read. A statement reaches one only if nobody has changed it since.
@@ -68,6 +27,7 @@ pub struct Guard {
     conditions: Vec<String>,
     /// Assignments that change nothing.
     restated: Vec<String>,
+    cores: Cores,
 }
 
 impl Guard {
@@ -86,7 +46,7 @@ impl Guard {
 
     fn matching(index: &Index, values: Values, rows: usize) -> Guard {
         let (given, conditions) = key_match(index);
-        Guard { values, rows, given, conditions, restated: Vec::new() }
+        Guard { values, rows, given, conditions, restated: Vec::new(), cores: Cores::default() }
     }
 
     /// Goes to the rows by their `ctid`, which must be the last of the columns. The key is still tested, as rewriting
@@ -110,6 +70,11 @@ impl Guard {
     /// Has an update set these columns to what they hold.
     pub fn restating<'a>(self, columns: impl Iterator<Item = &'a Column>) -> Guard {
         Guard { restated: columns.map(|column| format!("{0} = stored.{0}", column.sql())).collect(), ..self }
+    }
+
+    /// Has an update wait for one of these.
+    pub fn within(self, cores: &Cores) -> Guard {
+        Guard { cores: cores.clone(), ..self }
     }
 
     /// By plain equality of `columns`, for rows that this transaction has locked or just read.
@@ -141,6 +106,8 @@ impl Guard {
         }
         let (name, source, conditions) = (table.relation.only(), self.source(table), all(&self.conditions));
         let sql = format!("UPDATE {name} stored SET {} FROM {source} WHERE {conditions}", commas(assignments));
+        tx.ready().await?;
+        let _core = self.cores.take().await;
         if returning.is_empty() {
             return require_all(self.values.execute(tx, sql).await?, self.rows).map(|()| Vec::new());
         }

@@ -2,9 +2,10 @@
 //! passes them as parameters.
 
 pub mod attempt;
+pub mod binary;
 pub mod change;
 pub mod find;
+pub mod insert;
 pub mod pages;
 pub mod planner;
-pub mod system;
 pub mod values;

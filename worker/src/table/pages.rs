@@ -9,7 +9,7 @@ use rowlift_shared::catalog::{Column, Table};
 use rowlift_shared::db::Tx;
 use rowlift_shared::recipe::{Part, Recipe};
 
-use super::system::Tid;
+use super::binary::Tid;
 
 /// Beyond this, reading the pages between a chunk's rows costs more than it saves.
 const PAGES_PER_ROW: usize = 2;

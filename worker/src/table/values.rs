@@ -1,8 +1,6 @@
 //! Rows of cells as a relation that a statement can select from.
 
-use std::str::FromStr;
-
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use rowlift_rows::line;
 use rowlift_shared::catalog::{Column, Table};
 use rowlift_shared::db::Tx;
@@ -10,7 +8,7 @@ use rowlift_shared::sql::commas;
 use sqlx::postgres::{PgArguments, PgRow};
 use sqlx::{Arguments, AssertSqlSafe, Row};
 
-use super::system::{Tid, Xid};
+use super::binary::{Array, Form};
 use crate::unit::is_known;
 
 /// The column that numbers the rows from 0. No table has one of this name.
@@ -39,18 +37,9 @@ impl Values {
     }
 
     pub fn add<'a>(&mut self, name: String, column: &Column, cells: impl Iterator<Item = &'a str>) -> Result<()> {
-        let cells: Vec<Option<&str>> =
-            cells.map(|cell| Some(cell).filter(|cell| is_known(cell) && *cell != line::NULL)).collect();
-        // These are most of what an update sends, and PostgreSQL takes far longer to cast them from text.
-        let added = match column.sql_type.as_str() {
-            "smallint" | "integer" | "bigint" if let Some(numbers) = parsed::<i64>(&cells) => {
-                self.arguments.add(numbers)
-            }
-            "tid" if let Some(addresses) = parsed::<Tid>(&cells) => self.arguments.add(addresses),
-            "xid" if let Some(writers) = parsed::<Xid>(&cells) => self.arguments.add(writers),
-            _ => self.arguments.add(Vec::from_iter(cells.into_iter().map(|cell| line::value(cell?)))),
-        };
-        added.map_err(|error| anyhow!(error))?;
+        let cells = Vec::from_iter(cells.map(|cell| if is_known(cell) { cell } else { line::NULL }));
+        let array = Form::of(column).and_then(|form| Array::of(form, &cells)).or_else(|| Array::of(Form::Text, &cells));
+        self.arguments.add(array.context("a cell is too long")?).map_err(|error| anyhow!(error))?;
         self.columns.push((name, column.typed(&format!("c{}", self.columns.len() + 1))));
         Ok(())
     }
@@ -92,10 +81,6 @@ impl Values {
             .await?
             .rows_affected())
     }
-}
-
-fn parsed<T: FromStr>(cells: &[Option<&str>]) -> Option<Vec<Option<T>>> {
-    cells.iter().map(|cell| cell.map(str::parse).transpose().ok()).collect()
 }
 
 /// The number of the given row that a result row starts with.

@@ -12,9 +12,11 @@ use rowlift_shared::recipe::Recipe;
 use super::Tables;
 use super::record::{Action, Record};
 use super::step::Step;
+use crate::cores::Cores;
 use crate::table::attempt::{self, Halving};
 use crate::table::change::{self, Guard};
 use crate::table::find::{self, Lock};
+use crate::table::insert::Insert;
 use crate::table::planner::Join;
 
 pub struct Applier<'a> {
@@ -139,7 +141,9 @@ impl Applier<'_> {
         let (at, columns): (Vec<usize>, Vec<&Column>) =
             names.filter_map(|(n, name)| Some((n, lines.table.column(name)?))).unzip();
         if !rows.is_empty() {
-            change::insert(tx, &lines.table, &columns, &rows, |row, n| row[at[n]], &[]).await?;
+            let (table, cores) = (&lines.table, &Cores::default());
+            let insert = Insert { table, columns: &columns, returning: &[], types_are_verified: false, cores };
+            insert.run(tx, &rows, |row, n| row[at[n]]).await?;
         }
         Ok(())
     }

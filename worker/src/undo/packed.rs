@@ -1,6 +1,7 @@
 //! The stored form of an undo record. Its size is a large part of what a chunk of new rows costs PostgreSQL.
 //!
 //! Version 1 is a [`Record`] as it is. Version 2 is one without rows, and then each row as a [`Packed`].
+//! Version 3 is the same, compressed with Zstandard.
 
 use std::borrow::Cow;
 
@@ -11,7 +12,12 @@ use serde::{Deserialize, Serialize};
 
 use super::record::{Action, Mark, Record, Row};
 
-const VERSION: u8 = 2;
+const UNCOMPRESSED: u8 = 2;
+const COMPRESSED: u8 = 3;
+/// The quickest level that still codes digits in fewer bits.
+const LEVEL: i32 = 1;
+
+const DAMAGED: &str = "an undo record is damaged";
 
 #[derive(Serialize, Deserialize)]
 enum Packed<'a> {
@@ -26,32 +32,69 @@ enum Packed<'a> {
     },
 }
 
-pub fn encode(mut record: Record) -> Result<Vec<u8>> {
-    let rows = std::mem::take(&mut record.rows);
-    let mut bytes = Vec::with_capacity(64 * rows.len());
-    bytes.push(VERSION);
-    postcard::to_io(&record, &mut bytes)?;
-    let mut previous = "";
-    for row in &rows {
-        let packed = match row {
+/// A record that is being made. Each row is packed as it comes, while it is still in the processor's cache.
+#[derive(Default)]
+pub struct Packer {
+    /// Without rows.
+    pub head: Record,
+    rows: Vec<u8>,
+    previous: CompactString,
+    /// Plain rows are mostly digests, which do not compress.
+    has_whole_rows: bool,
+}
+
+impl Packer {
+    pub fn of(mut record: Record) -> Result<Packer> {
+        let rows = std::mem::take(&mut record.rows);
+        let mut packer = Packer { head: record, ..Packer::default() };
+        rows.into_iter().try_for_each(|row| packer.push(row))?;
+        Ok(packer)
+    }
+
+    #[inline]
+    pub fn push(&mut self, row: Row) -> Result<()> {
+        let packed = match &row {
             Row { line, rows: 1, identity, action: Action::Created(mark), lines: None }
                 if mark.left_out.is_empty() && mark.made.is_empty() =>
             {
-                let same = identity.bytes().zip(previous.bytes()).take_while(|(own, other)| own == other).count();
+                let same = identity.bytes().zip(self.previous.bytes()).take_while(|(own, other)| own == other).count();
                 let shared = identity.floor_char_boundary(same);
                 Packed::Plain { line: *line, shared, rest: &identity[shared..], digest: mark.digest.to_le_bytes() }
             }
-            _ => Packed::Whole(Cow::Borrowed(row)),
+            _ => Packed::Whole(Cow::Borrowed(&row)),
         };
-        postcard::to_io(&packed, &mut bytes)?;
-        previous = &row.identity;
+        self.has_whole_rows |= matches!(packed, Packed::Whole(_));
+        postcard::to_io(&packed, &mut self.rows)?;
+        self.previous = row.identity;
+        Ok(())
     }
-    Ok(bytes)
+
+    fn body(&self) -> Result<Vec<u8>> {
+        Ok([&postcard::to_stdvec(&self.head)?, &self.rows[..]].concat())
+    }
+
+    pub fn record(&self) -> Result<Record> {
+        unpack(&self.body()?).context(DAMAGED)
+    }
+
+    /// None if there is nothing to undo.
+    pub fn encode(&self) -> Result<Option<Vec<u8>>> {
+        if self.rows.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(match self.has_whole_rows {
+            true => [&[COMPRESSED][..], &zstd::bulk::compress(&self.body()?, LEVEL)?].concat(),
+            false => [&[UNCOMPRESSED][..], &self.body()?].concat(),
+        }))
+    }
 }
 
 pub fn decode(bytes: &[u8]) -> Result<Record> {
-    let [VERSION, body @ ..] = bytes else { return stored::decode(bytes) };
-    unpack(body).context("an undo record is damaged")
+    match bytes {
+        [COMPRESSED, body @ ..] => unpack(&zstd::decode_all(body).context(DAMAGED)?).context(DAMAGED),
+        [UNCOMPRESSED, body @ ..] => unpack(body).context(DAMAGED),
+        _ => stored::decode(bytes),
+    }
 }
 
 fn unpack(bytes: &[u8]) -> Option<Record> {

@@ -9,6 +9,7 @@ use rowlift_rows::line;
 use rowlift_shared::db::Tx;
 use rowlift_shared::recipe::Recipe;
 
+use super::packed::Packer;
 use super::record::{self, Action, Mark, Record, digest, is_at_rest};
 use super::rows::WholeRows;
 use crate::table::find::Lock;
@@ -51,7 +52,9 @@ impl<'a> ReadBack<'a> {
     /// Corrects the records of chunks that have been written.
     pub async fn after(&mut self, tx: &mut Tx, ledgers: &mut [Ledger]) -> Result<()> {
         for ledger in ledgers {
-            self.correct(tx, &mut ledger.undo).await?;
+            let mut record = ledger.undo.record()?;
+            self.correct(tx, &mut record).await?;
+            ledger.undo = Packer::of(record)?;
         }
         self.before.clear();
         Ok(())

@@ -10,6 +10,7 @@ use rowlift_shared::recipe::{Part, Recipe};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::packed::Packer;
 use crate::unit::VARYING;
 use crate::write::judge::{Cells, Write};
 
@@ -89,8 +90,11 @@ fn written(part: &Part) -> Vec<u16> {
 fn mark(written: &[u16], cells: &Cells) -> Mark {
     let mut left_out = Vec::new();
     let is_filled = |&&n: &&u16| {
-        left_out.extend((cells[n as usize] == VARYING).then_some(n));
-        cells[n as usize] != VARYING
+        let is_left_out = cells[n as usize] == VARYING;
+        if is_left_out {
+            left_out.push(n);
+        }
+        !is_left_out
     };
     Mark { digest: digest(written.iter().filter(is_filled).map(|&n| &cells[n as usize])), left_out, made: Vec::new() }
 }
@@ -106,8 +110,8 @@ pub fn identity_of(fields: &[usize], cells: &[impl AsRef<str>]) -> CompactString
 }
 
 /// Adds writes that have been stored.
-pub fn add(record: &mut Record, recipe: &Recipe, writes: &[Write<'_>]) -> Result<()> {
-    let main = &recipe.main;
+pub fn add(packer: &mut Packer, recipe: &Recipe, writes: &[Write<'_>]) -> Result<()> {
+    let (main, record) = (&recipe.main, &mut packer.head);
     if record.columns.is_empty() {
         let names = |part: &Part| part.fields.iter().map(|field| field.column.name.clone()).collect();
         (record.columns, record.written) = (names(main), written(main));
@@ -116,8 +120,8 @@ pub fn add(record: &mut Record, recipe: &Recipe, writes: &[Write<'_>]) -> Result
         }
     }
     let identity = identity_fields(recipe)?;
-    record.rows.reserve(writes.len());
     for write in writes {
+        let record = &packer.head;
         let action = match &write.before {
             None => Action::Created(mark(&record.written, &write.after)),
             Some(before) => {
@@ -131,7 +135,7 @@ pub fn add(record: &mut Record, recipe: &Recipe, writes: &[Write<'_>]) -> Result
                 Action::Updated { changes: write.changed().map(change).collect(), replaced_lines }
             }
         };
-        record.rows.push(Row {
+        let row = Row {
             line: write.unit.place.line,
             rows: write.unit.rows(),
             identity: identity_of(&identity, &write.after),
@@ -140,7 +144,8 @@ pub fn add(record: &mut Record, recipe: &Recipe, writes: &[Write<'_>]) -> Result
                 .lines
                 .as_ref()
                 .map(|lines| lines.iter().map(|line| mark(&record.lines_written, line)).collect()),
-        });
+        };
+        packer.push(row)?;
     }
     Ok(())
 }

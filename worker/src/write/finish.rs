@@ -10,7 +10,6 @@ use sqlx::{Arguments, AssertSqlSafe};
 use uuid::Uuid;
 
 use super::ledger::Ledger;
-use crate::undo::packed;
 
 /// Adds the chunks numbered from `first` to `rowlift.finished_chunks`, and their notifications to the outbox.
 pub async fn record(app: &App, tx: &mut Tx, id: Uuid, first: u32, ledgers: &mut [Ledger]) -> Result<()> {
@@ -21,9 +20,7 @@ pub async fn record(app: &App, tx: &mut Tx, id: Uuid, first: u32, ledgers: &mut 
         let details = literal(&serde_json::to_string(&ledger.figures)?);
         let mut row = format!("('{id}', {number}, {created}, {updated}, {unchanged}, {skipped}, {rejected}, {details}");
         let rejects = (!ledger.rejects.is_empty()).then(|| stored::encode(&ledger.rejects)).transpose()?;
-        let undo = Some(std::mem::take(&mut ledger.undo)).filter(|undo| !undo.rows.is_empty());
-        let undo = undo.map(packed::encode).transpose()?;
-        for record in [rejects, undo] {
+        for record in [rejects, ledger.undo.encode()?] {
             // Parameters cost two round trips; literals go with the commit, but PostgreSQL has to parse them.
             let value = match record {
                 None => "NULL".into(),

@@ -8,7 +8,7 @@ use rowlift_shared::recipe::Recipe;
 
 use super::judge::{Verdict, Write};
 use crate::deliver::outbox::Outbox;
-use crate::undo::record::Record;
+use crate::undo::packed::Packer;
 use crate::unit::{Place, Unit, is_known};
 
 pub const SAMPLE_CHANGES: usize = 20;
@@ -21,7 +21,7 @@ const LINES: &str = "lines";
 pub struct Ledger {
     pub figures: Figures,
     pub rejects: Vec<Reject>,
-    pub undo: Record,
+    pub undo: Packer,
     pub outbox: Outbox,
     pub sample: Vec<SampleChange>,
 }

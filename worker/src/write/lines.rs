@@ -7,6 +7,7 @@ use rowlift_shared::db::Tx;
 use rowlift_shared::recipe::{Lines, Recipe};
 
 use super::judge::Write;
+use crate::cores::Cores;
 use crate::table::change::{self, Missed};
 use crate::table::find::{self, Lock};
 use crate::table::values::Values;
@@ -124,5 +125,5 @@ pub async fn write(tx: &mut Tx, recipe: &Recipe, lines: &Lines, writes: &mut [Wr
             new.push(line);
         }
     }
-    super::store::insert(tx, recipe, &lines.part, &own, &mut new, &[]).await
+    super::store::insert(tx, recipe, &lines.part, &own, &mut new, &[], &Cores::default()).await
 }

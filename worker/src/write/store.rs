@@ -14,6 +14,7 @@ use super::{Moved, lines};
 use crate::cores::Cores;
 use crate::table::change::{self, Guard};
 use crate::table::find::{self, Lock};
+use crate::table::insert::Insert;
 use crate::table::planner::Join;
 use crate::table::{attempt, pages};
 use crate::unit::{UNKNOWN, VARYING};
@@ -73,8 +74,7 @@ async fn write_all(
         new.sort_by_cached_key(|cells| cells[..main.given].iter().map(|cell| cell == VARYING).collect::<Vec<_>>());
     }
     if !new.is_empty() {
-        let _core = cores.take(tx).await?;
-        insert(tx, recipe, main, &[], &mut new, handles).await?;
+        insert(tx, recipe, main, &[], &mut new, handles, cores).await?;
     }
     if let Some(lines) = recipe.lines.as_ref().filter(|_| main.table.has_triggers) {
         lines::hold(tx, recipe, lines, writes).await?;
@@ -108,6 +108,7 @@ pub async fn insert(
     also: &[usize],
     rows: &mut [&mut Cells<'_>],
     handles: &[usize],
+    cores: &Cores,
 ) -> Result<()> {
     let written: Vec<usize> = (0..part.fields.len())
         .filter(|&n| n < part.given || part.fields[n].is_supplied() || also.contains(&n))
@@ -131,7 +132,9 @@ pub async fn insert(
         let xmin = part.position("xmin").filter(|n| part.table.relation.partitioned && handles.contains(n));
         let handles: Vec<usize> = handles.iter().copied().filter(|n| is_open(n) && Some(*n) != xmin).collect();
         let (columns, returning) = (columns(part, &fields), columns(part, &handles));
-        let returned = change::insert(tx, &part.table, &columns, run, |cells, n| &cells[fields[n]], &returning).await?;
+        let insert =
+            Insert { table: &part.table, columns: &columns, returning: &returning, types_are_verified: true, cores };
+        let returned = insert.run(tx, run, |cells, n| &cells[fields[n]]).await?;
         run.iter_mut().zip(returned).for_each(|(cells, returned)| take_returned(cells, &handles, &returned));
         if let Some(xmin) = xmin {
             let writer = writer_of(tx, part, run[0]).await?;
@@ -186,9 +189,10 @@ async fn update(
         };
         join.insist(tx, recipe);
         let (columns, returning) = (columns(main, &fields), columns(main, handles));
-        let _core = cores.take(tx).await?;
-        let returned =
-            guard.update(tx, &main.table, &columns, &group, |write, n| &write.after[fields[n]], &returning).await?;
+        let returned = guard
+            .within(cores)
+            .update(tx, &main.table, &columns, &group, |write, n| &write.after[fields[n]], &returning)
+            .await?;
         join.relent(tx);
         group
             .iter_mut()
