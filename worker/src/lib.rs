@@ -14,6 +14,7 @@ mod plan;
 mod prepared;
 mod run;
 mod secrets;
+mod stored_row;
 mod table;
 mod trouble;
 mod undo;

@@ -5,6 +5,8 @@ use std::borrow::Cow;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 
+use crate::stored_row::StoredRow;
+
 /// In place of a cell, beside those of `rowlift_rows::line`: the database's default is left to fill it.
 pub const VARYING: &str = "\\D";
 /// It has a value, but not one that can be known here.
@@ -54,8 +56,7 @@ pub enum Stored<'a> {
     #[default]
     NotProbed,
     Absent,
-    /// A cell for each field of the main part.
-    Found(#[serde(borrow, deserialize_with = "text")] Cow<'a, str>),
+    Found(#[serde(borrow)] StoredRow<'a>),
 }
 
 /// A unit's place among those that refer to each other.
@@ -74,7 +75,7 @@ pub struct Parent {
 }
 
 /// postcard stores a string as it does bytes, and its own test of UTF-8 takes several times as long.
-fn text<'a, D: Deserializer<'a>>(from: D) -> Result<Cow<'a, str>, D::Error> {
+pub fn text<'a, D: Deserializer<'a>>(from: D) -> Result<Cow<'a, str>, D::Error> {
     simdutf8::basic::from_utf8(Deserialize::deserialize(from)?).map(Cow::from).map_err(D::Error::custom)
 }
 
@@ -86,6 +87,12 @@ impl Unit<'_> {
     /// Its stored row or its stored lines are yet to be read.
     pub fn needs_probe(&self) -> bool {
         self.stored == Stored::NotProbed || !self.lines.is_empty() && self.stored != Stored::Absent
+    }
+
+    /// The line of its stored row, if one was found.
+    pub fn stored_line(&self) -> Option<Cow<'_, str>> {
+        let Stored::Found(row) = &self.stored else { return None };
+        Some(row.line(&self.cells))
     }
 
     pub fn places(&self) -> impl Iterator<Item = Place> {
@@ -104,7 +111,7 @@ impl Unit<'_> {
             cells: Cow::Borrowed(&self.cells),
             lines: Cow::Borrowed(&self.lines),
             stored: match &self.stored {
-                Stored::Found(line) => Stored::Found(Cow::Borrowed(line)),
+                Stored::Found(row) => Stored::Found(row.view()),
                 other => other.clone(),
             },
             kin: self.kin.clone(),
@@ -118,7 +125,7 @@ impl Unit<'_> {
         let stored = match &self.stored {
             Stored::NotProbed => Stored::NotProbed,
             Stored::Absent => Stored::Absent,
-            Stored::Found(line) => Stored::Found(line.to_string().into()),
+            Stored::Found(row) => Stored::Found(row.to_owned()),
         };
         let Unit { place, more_places, cells, lines, kin, hashed, stored_lines, chunk, .. } = self.view();
         let (cells, lines) = (cells.into_owned().into(), lines.into_owned().into());

@@ -11,7 +11,7 @@ use xxhash_rust::xxh3::xxh3_128;
 
 use crate::table::find::{ByIndex, Lock, printed_fields};
 use crate::table::values::{N, Values};
-use crate::unit::{Stored, Unit, is_known};
+use crate::unit::{Unit, is_known};
 use crate::write::judge::Write;
 use crate::write::probe::index_values;
 
@@ -50,11 +50,7 @@ fn row_id(recipe: &Recipe, key: &[usize], row: &str) -> Uuid {
 impl Outbox {
     pub fn meet(&mut self, recipe: &Recipe, units: &[Unit]) {
         let Some(key) = recipe.notifies().then(|| lasting_key(recipe)).flatten() else { return };
-        for unit in units {
-            if let Stored::Found(row) = &unit.stored {
-                self.met.push(row_id(recipe, &key, row));
-            }
-        }
+        self.met.extend(units.iter().filter_map(Unit::stored_line).map(|row| row_id(recipe, &key, &row)));
     }
 
     /// Takes the new rows of writes that have been stored.

@@ -110,10 +110,8 @@ impl<'a> Cutter<'a> {
 
     pub fn push(&mut self, unit: &Unit, findings: &Findings) -> Result<()> {
         self.needs_probes |= unit.needs_probe();
-        let rank = match (&unit.stored, &mut self.sweeps) {
-            (Stored::Found(stored), Some(sweeps)) => sweeps.rank(&unit.cells, stored, findings.figures.rows.unchanged),
-            _ => None,
-        };
+        let spared = findings.figures.rows.unchanged;
+        let rank = self.sweeps.as_mut().and_then(|sweeps| sweeps.rank(&unit.cells, &unit.stored_line()?, spared));
         let start = self.batch.bytes.len();
         self.batch.bytes = prepared::encode(unit, std::mem::take(&mut self.batch.bytes), &mut self.scratch)?;
         self.batch.units.push(Encoded { bytes: start..self.batch.bytes.len(), rows: unit.rows(), rank });

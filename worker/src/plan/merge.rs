@@ -17,6 +17,7 @@ use super::document::Document;
 use super::findings::Findings;
 use super::key::Keys;
 use super::survey::Surveyed;
+use crate::stored_row::StoredRow;
 use crate::unit::{PENDING, Place, Stored, Unit};
 use crate::write::judge::{Verdict, about_key, judge};
 use crate::write::ledger::Ledger;
@@ -111,7 +112,7 @@ fn stored<'t>(table: &'t mut Surveyed, key: &[u8]) -> Result<Stored<'t>> {
         Surveyed::Nothing => Stored::NotProbed,
         Surveyed::NoMatches => Stored::Absent,
         Surveyed::Rows(rows) => match rows.seek(key)? {
-            Some(row) => Stored::Found(simdutf8::basic::from_utf8(row)?.into()),
+            Some(row) => Stored::Found(StoredRow::new(simdutf8::basic::from_utf8(row)?)),
             None => Stored::Absent,
         },
     })
@@ -204,7 +205,7 @@ impl<F: FnMut(&Unit, &mut Findings) -> Result<()>> Merger<'_, F> {
             // A stored document's lines are read by its chunk.
             Stored::Found(_) if !unit.lines.is_empty() || self.recipe.notifies() => false,
             // Judging here is wasted on a row that is sure to need its chunk.
-            Stored::Found(stored) => !self.bytes_decide || stored.starts_with(&*unit.cells) || has_mark(&unit.cells),
+            Stored::Found(stored) => !self.bytes_decide || stored.starts_with(&unit.cells) || has_mark(&unit.cells),
         };
         let is_pending = || has_mark(&unit.cells) && line::cells(&unit.cells).any(|cell| cell.starts_with(PENDING));
         match (can_be_judged && !is_pending()).then(|| judge(self.recipe, &unit)) {

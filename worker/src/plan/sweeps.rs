@@ -13,7 +13,8 @@ const MOST_SWEEPS: u32 = 16;
 const WINDOW_PAGES: u32 = 8192;
 
 pub struct Sweeps {
-    address: usize,
+    /// How many cells of a stored row follow its `ctid`.
+    after_address: usize,
     /// The given fields in which a change makes a row leave its page, whatever room there is.
     indexed: Vec<usize>,
     updates: u64,
@@ -25,12 +26,13 @@ impl Sweeps {
         let main = &recipe.main;
         let is_indexed = |&n: &usize| !main.fields[n].is_key && main.table.is_indexed(&main.fields[n].column);
         let indexed = (0..main.given).filter(is_indexed).collect();
-        Some(Sweeps { address: address_field(recipe)?, indexed, updates: 0, rows_per_page: 0 })
+        let after_address = main.fields.len() - 1 - address_field(recipe)?;
+        Some(Sweeps { after_address, indexed, updates: 0, rows_per_page: 0 })
     }
 
     /// An update's place in the order. `spared` stored rows have needed none so far.
     pub fn rank(&mut self, cells: &str, stored: &str, spared: u64) -> Option<u64> {
-        let Tid { page, slot } = line::nth(stored, self.address).parse().ok()?;
+        let Tid { page, slot } = stored.rsplit_terminator('\t').nth(self.after_address)?.parse().ok()?;
         (self.updates, self.rows_per_page) = (self.updates + 1, self.rows_per_page.max(slot));
         let differs = |&n: &usize| ![line::NULL, line::nth(stored, n)].contains(&line::nth(cells, n));
         let sweep = if self.indexed.iter().any(differs) { 0 } else { u32::from(slot) % self.count(spared) };

@@ -12,6 +12,7 @@ use uuid::Uuid;
 
 use super::refusal::about;
 use super::same::{plain, same_value};
+use crate::stored_row::StoredRow;
 use crate::unit::{Place, Stored, UNKNOWN, Unit, VARYING, is_known};
 
 /// A cell for each field of a part.
@@ -55,7 +56,7 @@ impl Write<'_> {
 pub fn judge<'a>(recipe: &'a Recipe, unit: &'a Unit<'a>) -> Verdict<'a> {
     let is_insert = recipe.mode() == Mode::Insert;
     match &unit.stored {
-        Stored::Found(stored) if unit.lines.is_empty() && stored.starts_with(&*unit.cells) => {
+        Stored::Found(stored) if unit.lines.is_empty() && stored.starts_with(&unit.cells) => {
             return if is_insert { Verdict::Skipped { differs: false } } else { Verdict::Unchanged };
         }
         Stored::Absent | Stored::NotProbed if recipe.mode() == Mode::Update => {
@@ -134,15 +135,16 @@ fn fill(field: &Field, place: Place) -> Option<Cow<'_, str>> {
     })
 }
 
-fn merge<'a>(recipe: &Recipe, unit: &'a Unit<'a>, stored: &'a str, problems: &mut Vec<Problem>) -> Write<'a> {
+fn merge<'a>(recipe: &Recipe, unit: &'a Unit<'a>, stored: &'a StoredRow, problems: &mut Vec<Problem>) -> Write<'a> {
     let fields = &recipe.main.fields;
-    let mut before = Vec::with_capacity(fields.len());
-    before.extend(line::cells(stored));
-    let mut after: Cells = before.iter().map(|&cell| cell.into()).collect();
+    let (mut before, mut after) = (Vec::with_capacity(fields.len()), Cells::with_capacity(fields.len()));
     let mut edited = Fields::new();
-    for (n, (field, cell)) in fields.iter().zip(line::cells(&unit.cells)).enumerate() {
+    for (n, (field, (stored, own))) in fields.iter().zip(stored.beside(&unit.cells)).enumerate() {
+        before.push(stored);
+        after.push(stored.into());
+        let Some(cell) = own else { continue };
         let keeps = cell == NULL && (!recipe.clears_blanks() || field.frozen || field.is_supplied());
-        if keeps || field.is_key || field.hash.is_some() || same_value(&field.column, cell, before[n]) {
+        if keeps || field.is_key || field.hash.is_some() || same_value(&field.column, cell, stored) {
             continue;
         }
         if cell == NULL && field.column.not_null && !recipe.main.table.triggers_before_update {

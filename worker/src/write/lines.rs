@@ -11,7 +11,7 @@ use crate::cores::Cores;
 use crate::table::change::{self, Missed};
 use crate::table::find::{self, Lock};
 use crate::table::values::Values;
-use crate::unit::{Stored, Unit};
+use crate::unit::Unit;
 
 #[derive(Debug, thiserror::Error)]
 #[error("its lines differ from the stored ones, which cannot be replaced: for one of them, {0}")]
@@ -50,11 +50,9 @@ fn header_cell<'a>(recipe: &Recipe, stored: &'a str, column: &str) -> &'a str {
 pub async fn read_stored(tx: &mut Tx, recipe: &Recipe, units: &mut [Unit<'_>]) -> Result<()> {
     let Some(lines) = &recipe.lines else { return Ok(()) };
     units.iter_mut().for_each(|unit| unit.stored_lines.clear());
-    let stored = units.iter().enumerate().filter_map(|(n, unit)| match &unit.stored {
-        Stored::Found(header) => Some((n, &**header)),
-        _ => None,
-    });
-    let (numbers, headers): (Vec<usize>, Vec<&str>) = stored.unzip();
+    let stored = units.iter().enumerate().filter_map(|(n, unit)| Some((n, unit.stored_line()?)));
+    let (numbers, headers): (Vec<usize>, Vec<_>) = stored.unzip();
+    let headers = Vec::from_iter(headers.iter().map(|header| &**header));
     let found = of_headers(
         tx,
         lines,

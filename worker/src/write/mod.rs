@@ -10,6 +10,7 @@ pub mod same;
 pub mod screen;
 mod store;
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use anyhow::Result;
@@ -282,12 +283,16 @@ impl<'a> Writer<'a> {
         mut units: Vec<Unit<'u>>,
         problems: Vec<Option<Problem>>,
     ) -> Result<Vec<Unit<'u>>> {
-        let forget = |unit: &mut Unit<'u>| (std::mem::take(&mut unit.stored), std::mem::take(&mut unit.stored_lines));
+        let forget = |unit: &mut Unit<'u>| {
+            let row = unit.stored_line().map(Cow::into_owned);
+            unit.stored = Stored::NotProbed;
+            (row, std::mem::take(&mut unit.stored_lines))
+        };
         let seen: Vec<_> = units.iter_mut().map(forget).collect();
         probe::probe(tx, self.recipe, &mut units).await?;
         let mut again = Vec::new();
         for ((unit, (stored, lines)), problem) in units.into_iter().zip(seen).zip(problems) {
-            match problem.filter(|_| unit.stored == stored && unit.stored_lines == lines) {
+            match problem.filter(|_| unit.stored_line().as_deref() == stored.as_deref() && unit.stored_lines == lines) {
                 Some(problem) => self.reject(&unit, vec![problem]),
                 None => again.push(unit),
             }

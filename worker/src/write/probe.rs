@@ -6,6 +6,7 @@ use rowlift_shared::catalog::Index;
 use rowlift_shared::db::Tx;
 use rowlift_shared::recipe::{Part, Recipe};
 
+use crate::stored_row::StoredRow;
 use crate::table::find::{ByIndex, Lock, printed_fields};
 use crate::table::values::Values;
 use crate::unit::{Stored, Unit};
@@ -34,7 +35,7 @@ pub async fn probe(tx: &mut Tx, recipe: &Recipe, units: &mut [Unit<'_>]) -> Resu
     if let Some(key) = recipe.matching_key().filter(|_| !open.is_empty()) {
         let lines: Vec<&str> = open.iter().map(|unit| &*unit.cells).collect();
         for (n, stored) in find(tx, &recipe.main, key, &lines, Lock::None).await? {
-            open[n].stored = Stored::Found(stored.into());
+            open[n].stored = Stored::Found(StoredRow::new(stored));
         }
     }
     super::lines::read_stored(tx, recipe, units).await
