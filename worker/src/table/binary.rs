@@ -74,10 +74,10 @@ impl Form {
         })
     }
 
-    /// The numbers of the type and of its array, which are the same in every PostgreSQL.
+    /// The numbers of the type and of the array that carry it, which are the same in every PostgreSQL.
     fn oids(self) -> (u32, u32) {
         match self {
-            Form::Text => (25, 1009),
+            Form::Text | Form::Jsonb => (25, 1009),
             Form::Bool => (16, 1000),
             Form::Int2 => (21, 1005),
             Form::Int4 => (23, 1007),
@@ -87,7 +87,6 @@ impl Form {
             Form::Timestamp => (1114, 1115),
             Form::TimestampTz => (1184, 1185),
             Form::Uuid => (2950, 2951),
-            Form::Jsonb => (3802, 3807),
             Form::Tid => (27, 1010),
             Form::Xid => (28, 1011),
         }
@@ -151,6 +150,8 @@ pub struct Array {
 
 impl Array {
     pub fn of(form: Form, cells: &[&str]) -> Option<Array> {
+        // PostgreSQL would keep what it parses of each until it has read them all.
+        let form = if matches!(form, Form::Jsonb) { Form::Text } else { form };
         let mut bytes = Vec::with_capacity(20 * (cells.len() + 1));
         // One dimension, flags that PostgreSQL works out itself, the type, the length and the first index.
         bytes.extend([1, 0, form.oids().0, cells.len() as u32, 1].into_iter().flat_map(u32::to_be_bytes));

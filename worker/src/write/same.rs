@@ -16,8 +16,14 @@ static STRING_OR_DECIMAL: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#""(?:\\\\\\\\|\\\\.|[^"])*"|(\d+\.\d+)"#).expect("the pattern is valid"));
 
 pub fn same_value(column: &Column, a: &str, b: &str) -> bool {
-    let besides_zeros = |cell| str::bytes(cell).filter(|byte| !matches!(byte, b'0' | b'.'));
-    a == b || besides_zeros(a).eq(besides_zeros(b)) && plain(column, a) == plain(column, b)
+    a == b || has_decimals(column) && differ_only_in_zeros(a, b) && plain(column, a) == plain(column, b)
+}
+
+fn differ_only_in_zeros(a: &str, b: &str) -> bool {
+    let words = a.as_bytes().as_chunks::<8>().0.iter().zip(b.as_bytes().as_chunks::<8>().0);
+    let equal = 8 * words.take_while(|(a, b)| a == b).count();
+    let counts = |byte: &&u8| !matches!(byte, b'0' | b'.');
+    a.as_bytes()[equal..].iter().filter(counts).eq(b.as_bytes()[equal..].iter().filter(counts))
 }
 
 /// Equal values of the column are equal as text. One with a scale prints every number with it.
