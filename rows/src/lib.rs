@@ -9,11 +9,11 @@ pub mod names;
 pub mod problem;
 pub mod rejects_file;
 pub mod rules;
-mod scan;
+pub mod scan;
 pub mod sort;
 pub mod source;
 pub mod wording;
 
-/// How much to write to a large file at a time. More is cached in large pages, which a virtual machine has often handed
-/// back to its host, and can then take four times as long.
-pub const WRITE_BYTES: usize = 16 << 10;
+/// How much to write to a large file at a time. Less takes the kernel half as long again. More is cached in large
+/// pages, which a virtual machine has often handed back to its host, and can then take four times as long.
+pub const WRITE_BYTES: usize = 64 << 10;

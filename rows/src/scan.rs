@@ -30,6 +30,19 @@ pub fn find_near_or_below<const N: usize>(wanted: [u8; N], least: u8, bytes: &[u
     }
 }
 
+/// How many bytes both start with.
+#[inline]
+pub fn common_start(a: &[u8], b: &[u8]) -> usize {
+    let mut at = 0;
+    for (a, b) in a.as_chunks().0.iter().zip(b.as_chunks().0) {
+        match u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b) {
+            0 => at += 8,
+            differences => return at + differences.trailing_zeros() as usize / 8,
+        }
+    }
+    at + a[at..].iter().zip(&b[at..]).take_while(|(a, b)| a == b).count()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -48,6 +61,12 @@ mod tests {
             let first = |test: fn(u8) -> bool| bytes.iter().position(|&byte| test(byte));
             prop_assert_eq!(find_near([b'\t', b'\\'], &bytes), first(|byte| byte == b'\t' || byte == b'\\'));
             prop_assert_eq!(find_near_or_below([b'\\'], 0x0e, &bytes), first(|byte| byte < 0x0e || byte == b'\\'));
+        }
+
+        #[test]
+        fn the_common_start_ends_at_the_first_difference(start in vec(any::<u8>(), 0..40), rest in 0..20usize) {
+            let [a, b] = [1, 2].map(|first| [&start, &[first][..], &vec![0; rest]].concat());
+            prop_assert_eq!([common_start(&a, &b), common_start(&a, &start)], [start.len(); 2]);
         }
     }
 }

@@ -47,11 +47,12 @@ pub async fn hash_new(
     units.iter_mut().for_each(|unit| unit.stored = Default::default());
     probe(&mut tx, recipe, units).await?;
     let creates = units.iter().enumerate().filter_map(|(n, unit)| match judge(recipe, unit) {
-        Verdict::Write(write) if write.before.is_none() => Some((n, write)),
+        Verdict::Write(write) if write.is_new => Some((n, write)),
         _ => None,
     });
     let (numbers, writes): (Vec<usize>, Vec<_>) = creates.unzip();
     let problems = Screen::new(recipe).test(&mut tx, &writes).await?;
+    drop(writes);
     tx.rollback().await?;
     let numbers = numbers.into_iter().zip(problems).filter(|(_, problems)| problems.is_empty()).map(|(n, _)| n);
     let jobs: Vec<(usize, String)> = numbers.map(|n| (n, units[n].cells.to_string())).collect();

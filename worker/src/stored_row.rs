@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 
 use rowlift_rows::line;
+use rowlift_rows::scan::common_start;
 use serde::{Deserialize, Serialize};
 
 /// In place of a cell that the file's row has too, with its tab.
@@ -29,15 +30,16 @@ impl<'a> StoredRow<'a> {
     /// With marks. `scratch` only saves an allocation.
     pub fn shortened<'s>(&self, mut own: &str, scratch: &'s mut String) -> StoredRow<'s> {
         scratch.clear();
-        for cell in line::cells(&self.0) {
-            if let Some(rest) = own.strip_prefix(cell).and_then(|rest| rest.strip_prefix('\t')) {
-                own = rest;
-                scratch.push_str(SAME);
-            } else {
-                own = line::split_at(own, 1).1;
-                line::push(scratch, cell);
-            }
+        let mut rest = &*self.0;
+        while !own.is_empty() {
+            let equal = &own.as_bytes()[..common_start(own.as_bytes(), rest.as_bytes())];
+            let whole_cells = equal.iter().rposition(|&byte| byte == b'\t').map_or(0, |tab| tab + 1);
+            (0..memchr::memchr_iter(b'\t', equal).count()).for_each(|_| scratch.push_str(SAME));
+            let (differing, after) = line::split_at(&rest[whole_cells..], 1);
+            scratch.push_str(differing);
+            (own, rest) = (line::split_at(&own[whole_cells..], 1).1, after);
         }
+        scratch.push_str(rest);
         StoredRow::new(&**scratch)
     }
 

@@ -2,6 +2,8 @@
 
 use super::{HEADER, lengths, prefix};
 
+const AHEAD: usize = 32;
+
 #[derive(Default)]
 pub struct Batch {
     /// In the order pushed.
@@ -52,7 +54,15 @@ impl Batch {
     /// The records in their sorted order, in at most `count` parts, none of them empty.
     pub fn parts(&self, count: usize) -> impl Iterator<Item = impl Iterator<Item = &[u8]>> {
         let parts = self.entries.chunks(self.entries.len().div_ceil(count).max(1));
-        parts.map(|part| part.iter().map(|entry| &self.records[entry.start as usize..entry.end as usize]))
+        parts.map(|part| part.chunks(AHEAD).flat_map(|entries| self.fetch(entries)))
+    }
+
+    /// Sorted records lie all over the batch. Touching several first lets the processor wait for them together.
+    fn fetch(&self, entries: &[Entry]) -> impl Iterator<Item = &[u8]> {
+        let records = entries.iter().map(|entry| &self.records[entry.start as usize..entry.end as usize]);
+        let touch = |record: &[u8]| record[0] ^ record[record.len() / 2] ^ record[record.len() - 1];
+        std::hint::black_box(records.clone().map(touch).fold(0, |all, byte| all ^ byte));
+        records
     }
 
     pub fn clear(&mut self) {

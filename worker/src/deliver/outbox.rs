@@ -55,7 +55,7 @@ impl Outbox {
 
     /// Takes the new rows of writes that have been stored.
     pub async fn add(&mut self, tx: &mut Tx, recipe: &Recipe, writes: &[Write<'_>]) -> Result<()> {
-        let created: Vec<&Write> = writes.iter().filter(|write| recipe.notifies() && write.before.is_none()).collect();
+        let created: Vec<&Write> = writes.iter().filter(|write| recipe.notifies() && write.is_new).collect();
         if created.is_empty() {
             return Ok(());
         }

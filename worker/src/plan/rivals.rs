@@ -80,9 +80,9 @@ impl<'a> Rivals<'a> {
                     claims.push((claim, row));
                     rows.push(line::join(&write.after[..=last]));
                 }
-                if let Some(before) = &write.before {
+                if !write.is_new {
                     claims.push((Claim { is_held: true, ..claim }, 0));
-                    rows.push(line::join(&before[..=last]));
+                    rows.push(line::join((0..=last).map(|n| write.before(n))));
                 }
             }
             let rows: Vec<&str> = rows.iter().map(String::as_str).collect();

@@ -65,7 +65,10 @@ impl Values {
             let computed = column.computed.as_ref().filter(|computed| computed.columns.iter().all(has))?;
             Some(format!("{} AS {}", column.typed(&computed.sql), column.sql()))
         });
-        format!("(SELECT {} FROM {} given)", commas(["*".to_owned()].into_iter().chain(computed)), self.sql())
+        match commas(computed) {
+            none if none.is_empty() => self.sql(),
+            computed => format!("(SELECT *, {computed} FROM {} given)", self.sql()),
+        }
     }
 
     // Not persistent: only then does sqlx parse the statement again after it has looked up `tid` or `xid`.

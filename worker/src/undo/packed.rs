@@ -7,6 +7,7 @@ use std::borrow::Cow;
 
 use anyhow::{Context, Result};
 use compact_str::CompactString;
+use rowlift_rows::scan::common_start;
 use rowlift_shared::stored;
 use serde::{Deserialize, Serialize};
 
@@ -57,8 +58,7 @@ impl Packer {
             Row { line, rows: 1, identity, action: Action::Created(mark), lines: None }
                 if mark.left_out.is_empty() && mark.made.is_empty() =>
             {
-                let same = identity.bytes().zip(self.previous.bytes()).take_while(|(own, other)| own == other).count();
-                let shared = identity.floor_char_boundary(same);
+                let shared = identity.floor_char_boundary(common_start(identity.as_bytes(), self.previous.as_bytes()));
                 Packed::Plain { line: *line, shared, rest: &identity[shared..], digest: mark.digest.to_le_bytes() }
             }
             _ => Packed::Whole(Cow::Borrowed(&row)),
@@ -67,6 +67,13 @@ impl Packer {
         postcard::to_io(&packed, &mut self.rows)?;
         self.previous = row.identity;
         Ok(())
+    }
+
+    /// Adds further rows of the same record.
+    pub fn append(&mut self, more: Packer) {
+        self.rows.extend_from_slice(&more.rows);
+        self.has_whole_rows |= more.has_whole_rows;
+        (self.head, self.previous) = (more.head, more.previous);
     }
 
     fn body(&self) -> Result<Vec<u8>> {

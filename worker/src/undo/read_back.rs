@@ -42,8 +42,8 @@ impl<'a> ReadBack<'a> {
     /// Reads the stored rows of `writes`, to tell later which of their other columns a trigger changed.
     pub async fn before(&mut self, tx: &mut Tx, writes: &[Write<'_>]) -> Result<()> {
         let identity = record::identity_fields(self.recipe)?;
-        let stored = writes.iter().filter_map(|write| write.before.as_ref());
-        let identities = Vec::from_iter(stored.map(|cells| record::identity_of(&identity, cells)));
+        let stored = writes.iter().filter(|write| !write.is_new);
+        let identities = Vec::from_iter(stored.map(|write| record::identity_of(&identity, |n| write.before(n))));
         let rows = self.find(tx, &Vec::from_iter(identities.iter().map(CompactString::as_str))).await?;
         self.before.extend(identities.into_iter().zip(rows).filter_map(|(identity, row)| Some((identity, row?))));
         Ok(())

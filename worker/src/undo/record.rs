@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::packed::Packer;
 use crate::unit::VARYING;
-use crate::write::judge::{Cells, Write};
+use crate::write::judge::{Cells, Edit, Write};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Record {
@@ -105,40 +105,45 @@ pub fn identity_fields(recipe: &Recipe) -> Result<Vec<usize>> {
 }
 
 /// A line of the cells in the [`identity_fields`].
-pub fn identity_of(fields: &[usize], cells: &[impl AsRef<str>]) -> CompactString {
-    fields.iter().flat_map(|&n| [cells[n].as_ref(), "\t"]).collect()
+pub fn identity_of<'a>(fields: &[usize], cell: impl Fn(usize) -> &'a str) -> CompactString {
+    let mut identity = CompactString::default();
+    for &n in fields {
+        identity.push_str(cell(n));
+        identity.push('\t');
+    }
+    identity
 }
 
-/// Adds writes that have been stored.
-pub fn add(packer: &mut Packer, recipe: &Recipe, writes: &[Write<'_>]) -> Result<()> {
-    let (main, record) = (&recipe.main, &mut packer.head);
-    if record.columns.is_empty() {
-        let names = |part: &Part| part.fields.iter().map(|field| field.column.name.clone()).collect();
-        (record.columns, record.written) = (names(main), written(main));
-        if let Some(lines) = &recipe.lines {
-            (record.line_columns, record.lines_written) = (names(&lines.part), written(&lines.part));
-        }
+/// The record of these writes, once their rows hold whatever the database returns.
+pub fn pack(recipe: &Recipe, writes: &[Write<'_>]) -> Result<Packer> {
+    let names = |part: &Part| part.fields.iter().map(|field| field.column.name.clone()).collect();
+    let mut head = Record { columns: names(&recipe.main), written: written(&recipe.main), ..Record::default() };
+    if let Some(lines) = &recipe.lines {
+        (head.line_columns, head.lines_written) = (names(&lines.part), written(&lines.part));
     }
+    let mut packer = Packer::of(head)?;
     let identity = identity_fields(recipe)?;
     for write in writes {
         let record = &packer.head;
-        let action = match &write.before {
-            None => Action::Created(mark(&record.written, &write.after)),
-            Some(before) => {
-                let change = |n: usize| Change {
-                    column: n as u16,
-                    old: before[n].into(),
-                    new: (&*write.after[n]).into(),
-                    is_stamp: write.stamped.contains(&n),
-                };
-                let replaced_lines = if write.lines.is_some() { write.unit.stored_lines.clone() } else { Vec::new() };
-                Action::Updated { changes: write.changed().map(change).collect(), replaced_lines }
+        let action = if write.is_new {
+            Action::Created(mark(&record.written, &write.after))
+        } else {
+            let mut changes = Vec::with_capacity(write.edits.len());
+            for &Edit { old, field: column, is_stamp } in &write.edits {
+                changes.push(Change {
+                    column,
+                    old: old.into(),
+                    new: (&*write.after[column as usize]).into(),
+                    is_stamp,
+                });
             }
+            let replaced_lines = if write.lines.is_some() { write.unit.stored_lines.clone() } else { Vec::new() };
+            Action::Updated { changes, replaced_lines }
         };
         let row = Row {
             line: write.unit.place.line,
             rows: write.unit.rows(),
-            identity: identity_of(&identity, &write.after),
+            identity: identity_of(&identity, |n| &write.after[n]),
             action,
             lines: write
                 .lines
@@ -147,5 +152,5 @@ pub fn add(packer: &mut Packer, recipe: &Recipe, writes: &[Write<'_>]) -> Result
         };
         packer.push(row)?;
     }
-    Ok(())
+    Ok(packer)
 }

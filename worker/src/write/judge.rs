@@ -18,9 +18,6 @@ use crate::unit::{Place, Stored, UNKNOWN, Unit, VARYING, is_known};
 /// A cell for each field of a part.
 pub type Cells<'a> = Vec<Cow<'a, str>>;
 
-/// The numbers of some fields, mostly few.
-pub type Fields = SmallVec<[usize; 2]>;
-
 pub enum Verdict<'a> {
     Write(Write<'a>),
     Unchanged,
@@ -30,25 +27,41 @@ pub enum Verdict<'a> {
 
 pub struct Write<'a> {
     pub unit: &'a Unit<'a>,
-    /// The stored row; None for a new one.
-    pub before: Option<Vec<&'a str>>,
+    /// It has no stored row.
+    pub is_new: bool,
     pub after: Cells<'a>,
-    /// The fields that the file changes in a stored row.
-    pub edited: Fields,
-    /// Those that change with them, such as `updated_at`.
-    pub stamped: Fields,
+    /// Where `after` differs from the stored row: the file's edits, then the stamps.
+    pub edits: SmallVec<[Edit<'a>; 2]>,
     /// A document's new lines, unless its stored ones stay.
     pub lines: Option<Vec<Cells<'a>>>,
 }
 
+pub struct Edit<'a> {
+    pub old: &'a str,
+    pub field: u16,
+    /// The field changes only because others do, as `updated_at` does.
+    pub is_stamp: bool,
+}
+
 impl Write<'_> {
     pub fn changed(&self) -> impl Iterator<Item = usize> {
-        self.edited.iter().chain(&self.stamped).copied()
+        self.edits.iter().map(|edit| edit.field.into())
+    }
+
+    /// The fields that the file itself changes, each with its stored cell.
+    pub fn edited(&self) -> impl Iterator<Item = (usize, &str)> {
+        self.edits.iter().filter(|edit| !edit.is_stamp).map(|edit| (edit.field.into(), edit.old))
+    }
+
+    /// A cell of the stored row, as long as the write has not been stored.
+    pub fn before(&self, field: usize) -> &str {
+        let edit = self.edits.iter().find(|edit| usize::from(edit.field) == field);
+        edit.map_or(if self.is_new { NULL } else { &self.after[field] }, |edit| edit.old)
     }
 
     /// It gives one of these fields a new value.
     pub fn touches(&self, fields: &[usize]) -> bool {
-        self.before.is_none() || self.changed().any(|field| fields.contains(&field))
+        self.is_new || self.changed().any(|field| fields.contains(&field))
     }
 }
 
@@ -66,17 +79,20 @@ pub fn judge<'a>(recipe: &'a Recipe, unit: &'a Unit<'a>) -> Verdict<'a> {
         _ => {}
     }
     let mut problems = Vec::new();
-    let write = draft(recipe, unit, &mut problems);
-    let differs = !write.edited.is_empty() || write.lines.is_some();
-    match write.before {
-        Some(_) if is_insert && (differs || !problems.is_empty()) && recipe.lines.is_some() => {
+    let mut write = draft(recipe, unit, &mut problems);
+    let differs = !write.edits.is_empty() || write.lines.is_some();
+    match write.is_new {
+        false if is_insert && (differs || !problems.is_empty()) && recipe.lines.is_some() => {
             Verdict::Rejected(vec![about_key(recipe, unit, "already there with other contents")])
         }
-        Some(_) if is_insert => Verdict::Skipped { differs: differs || !problems.is_empty() },
+        false if is_insert => Verdict::Skipped { differs: differs || !problems.is_empty() },
         _ if !problems.is_empty() => Verdict::Rejected(problems),
-        Some(_) if !differs => Verdict::Unchanged,
-        Some(_) => Verdict::Write(stamp(&recipe.main, write)),
-        None => Verdict::Write(write),
+        false if !differs => Verdict::Unchanged,
+        false => {
+            stamp(&recipe.main, &mut write);
+            Verdict::Write(write)
+        }
+        true => Verdict::Write(write),
     }
 }
 
@@ -92,14 +108,13 @@ fn draft<'a>(recipe: &'a Recipe, unit: &'a Unit<'a>, problems: &mut Vec<Problem>
         Stored::Found(stored) => merge(recipe, unit, stored, problems),
         _ => {
             let after = new_row(&recipe.main, &unit.cells, unit.place, unit.hashed, problems);
-            Write { unit, before: None, after, edited: Fields::new(), stamped: Fields::new(), lines: None }
+            Write { unit, is_new: true, after, edits: SmallVec::new(), lines: None }
         }
     };
     if let Some(lines) = &recipe.lines {
         let places = unit.lines.split_terminator('\n').zip(unit.places());
         let new: Vec<_> = places.map(|(line, place)| new_row(&lines.part, line, place, true, problems)).collect();
-        write.lines =
-            Some(new).filter(|new| write.before.is_none() || !same_lines(&lines.part, new, &unit.stored_lines));
+        write.lines = Some(new).filter(|new| write.is_new || !same_lines(&lines.part, new, &unit.stored_lines));
     }
     write
 }
@@ -137,10 +152,8 @@ fn fill(field: &Field, place: Place) -> Option<Cow<'_, str>> {
 
 fn merge<'a>(recipe: &Recipe, unit: &'a Unit<'a>, stored: &'a StoredRow, problems: &mut Vec<Problem>) -> Write<'a> {
     let fields = &recipe.main.fields;
-    let (mut before, mut after) = (Vec::with_capacity(fields.len()), Cells::with_capacity(fields.len()));
-    let mut edited = Fields::new();
+    let (mut after, mut edits) = (Cells::with_capacity(fields.len()), SmallVec::new());
     for (n, (field, (stored, own))) in fields.iter().zip(stored.beside(&unit.cells)).enumerate() {
-        before.push(stored);
         after.push(stored.into());
         let Some(cell) = own else { continue };
         let keeps = cell == NULL && (!recipe.clears_blanks() || field.frozen || field.is_supplied());
@@ -154,21 +167,23 @@ fn merge<'a>(recipe: &Recipe, unit: &'a Unit<'a>, stored: &'a StoredRow, problem
             problems.push(about(&recipe.main, &[n], &Vec::from_iter(line::cells(&unit.cells)), message));
         } else {
             after[n] = cell.into();
-            edited.push(n);
+            edits.push(Edit { old: stored, field: n as u16, is_stamp: false });
         }
     }
-    Write { unit, before: Some(before), after, edited, stamped: Fields::new(), lines: None }
+    Write { unit, is_new: false, after, edits, lines: None }
 }
 
-fn stamp<'a>(part: &'a Part, mut write: Write<'a>) -> Write<'a> {
+fn stamp<'a>(part: &'a Part, write: &mut Write<'a>) {
+    let Stored::Found(stored) = &write.unit.stored else { return };
     for (n, field) in part.fields.iter().enumerate().filter(|(_, field)| field.stamps_changes) {
-        let is_blank = line::cells(&write.unit.cells).nth(n).is_none_or(|cell| cell == NULL);
-        if let Some(cell) = fill(field, write.unit.place).filter(|cell| is_blank && is_known(cell)) {
+        let is_blank = line::nth(&write.unit.cells, n) == NULL;
+        if let Some(cell) = fill(field, write.unit.place).filter(|cell| is_blank && is_known(cell))
+            && let Some((old, _)) = stored.beside(&write.unit.cells).nth(n)
+        {
             write.after[n] = cell;
-            write.stamped.push(n);
+            write.edits.push(Edit { old, field: n as u16, is_stamp: true });
         }
     }
-    write
 }
 
 /// The same lines in any order, since a table keeps none.

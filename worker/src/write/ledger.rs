@@ -63,10 +63,14 @@ impl Ledger {
         let fields = &recipe.main.fields;
         let mut changes = vec![0; fields.len() + 1];
         for write in writes {
-            self.count(write.unit, if write.before.is_some() { Outcome::Updated } else { Outcome::Created });
-            let lines = write.before.as_ref().and(write.lines.as_ref()).map(|_| fields.len());
-            write.edited.iter().copied().chain(lines).for_each(|n| changes[n] += write.unit.rows());
-            if recipe.options.is_check() && !write.unit.place.is_veiled && self.sample.len() < SAMPLE_CHANGES {
+            self.count(write.unit, if write.is_new { Outcome::Created } else { Outcome::Updated });
+            let lines = (!write.is_new && write.lines.is_some()).then_some(fields.len());
+            write.edited().map(|(n, _)| n).chain(lines).for_each(|n| changes[n] += write.unit.rows());
+            if recipe.options.is_check()
+                && !write.is_new
+                && !write.unit.place.is_veiled
+                && self.sample.len() < SAMPLE_CHANGES
+            {
                 self.add_to_sample(recipe, write);
             }
         }
@@ -77,17 +81,12 @@ impl Ledger {
     }
 
     fn add_to_sample(&mut self, recipe: &Recipe, write: &Write) {
-        let Some(before) = &write.before else { return };
         let shown = |cell: &str| match is_known(cell) {
             true => line::value(cell).map(|value| value.chars().take(SAMPLE_CHARACTERS).collect::<String>()),
             false => Some("(a row of this file)".into()),
         };
-        let fields = || recipe.main.fields.iter().zip(before);
-        let key = fields()
-            .filter(|(field, _)| field.is_key)
-            .filter_map(|(_, cell)| shown(cell))
-            .collect::<Vec<_>>()
-            .join(", ");
+        let key_fields = recipe.main.fields.iter().enumerate().filter(|(_, field)| field.is_key);
+        let key = Vec::from_iter(key_fields.filter_map(|(n, _)| shown(write.before(n)))).join(", ");
         let mut add = |column: &str, old, new| {
             self.sample.push(SampleChange {
                 line: write.unit.place.line,
@@ -97,8 +96,8 @@ impl Ledger {
                 new,
             })
         };
-        for &n in &write.edited {
-            add(&recipe.main.fields[n].name, shown(before[n]), shown(&write.after[n]));
+        for (n, old) in write.edited() {
+            add(&recipe.main.fields[n].name, shown(old), shown(&write.after[n]));
         }
         if let Some(lines) = &write.lines {
             add(LINES, Some(format!("{} stored", write.unit.stored_lines.len())), Some(format!("{} new", lines.len())));

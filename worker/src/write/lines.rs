@@ -68,7 +68,7 @@ pub async fn read_stored(tx: &mut Tx, recipe: &Recipe, units: &mut [Unit<'_>]) -
 
 /// The stored lines that `writes` replace, each with the number of its write.
 fn replaced<'a>(writes: &'a [Write]) -> (Vec<usize>, Vec<Vec<&'a str>>) {
-    let replacing = writes.iter().enumerate().filter(|(_, write)| write.before.is_some() && write.lines.is_some());
+    let replacing = writes.iter().enumerate().filter(|(_, write)| !write.is_new && write.lines.is_some());
     replacing
         .flat_map(|(n, write)| write.unit.stored_lines.iter().map(move |line| (n, line::cells(line).collect())))
         .unzip()
@@ -84,7 +84,7 @@ pub async fn referred_to(tx: &mut Tx, lines: &Lines, writes: &[Write<'_>]) -> Re
 
 /// Locks and reads the lines that `writes` replace, as they are now.
 async fn lock_replaced(tx: &mut Tx, recipe: &Recipe, lines: &Lines, writes: &[Write<'_>]) -> Result<Vec<String>> {
-    let headers: Vec<&Write> = writes.iter().filter(|write| write.before.is_some() && write.lines.is_some()).collect();
+    let headers: Vec<&Write> = writes.iter().filter(|write| !write.is_new && write.lines.is_some()).collect();
     let at = |column: &str| recipe.main.position(column).unwrap_or_default();
     let found =
         of_headers(tx, lines, &columns(lines), &headers, |write, column| &write.after[at(column)], Lock::ToDelete)

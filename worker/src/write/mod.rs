@@ -26,6 +26,7 @@ use self::ledger::Ledger;
 use self::screen::Screen;
 use crate::cores::Cores;
 use crate::table::attempt::Halving;
+use crate::undo::packed::Packer;
 use crate::undo::read_back::ReadBack;
 use crate::undo::record;
 use crate::unit::{PENDING, Stored, UNKNOWN, Unit};
@@ -214,7 +215,7 @@ impl<'a> Writer<'a> {
     ) -> Result<Vec<(usize, Option<Problem>)>> {
         let recipe = self.recipe;
         let (mut numbers, mut writes) = self.judge_all(tx, units).await?;
-        let inserts = || writes.iter().any(|write| write.before.is_none() || write.lines.is_some());
+        let inserts = || writes.iter().any(|write| write.is_new || write.lines.is_some());
         let mut is_screened = halves || self.expects_refusals || self.spares_ids && inserts();
         if is_screened {
             self.drop_screened(tx, &mut numbers, &mut writes).await?;
@@ -222,13 +223,18 @@ impl<'a> Writer<'a> {
         if let Some(read_back) = &mut self.read_back {
             read_back.before(tx, &writes).await?;
         }
+        let is_final = store::returns_nothing(recipe)?;
         let (mut halving, mut failed) = (Halving::of(writes.len()), Vec::new());
         while let Some(stretch) = halving.take() {
+            // The rows are still in the processor's cache now, and will not be after the wait for PostgreSQL.
+            let records = is_final.then(|| pack(recipe, &writes[stretch.clone()])).transpose()?;
             let Err(error) = store::store(tx, recipe, &mut writes[stretch.clone()], self.in_order, &self.cores).await?
             else {
-                for (chunk, writes) in Vec::from_iter(by_chunk(&writes[stretch])) {
+                let writes = &writes[stretch];
+                let records = records.map_or_else(|| pack(recipe, writes), Ok)?;
+                for ((chunk, writes), record) in Vec::from_iter(by_chunk(writes).zip(records)) {
                     let ledger = &mut self.ledgers[chunk];
-                    record::add(&mut ledger.undo, recipe, writes)?;
+                    ledger.undo.append(record);
                     ledger.outbox.add(tx, recipe, writes).await?;
                     ledger.written(recipe, writes);
                 }
@@ -245,7 +251,7 @@ impl<'a> Writer<'a> {
                 }
             }
             if is_whole && !halves && may_have_moved {
-                let stored = writes.iter().filter(|write| write.before.is_some());
+                let stored = writes.iter().filter(|write| !write.is_new);
                 probe::lock(tx, recipe, &stored.map(|write| &*write.unit.cells).collect::<Vec<_>>()).await?;
                 return Ok(numbers.into_iter().map(|n| (n, None)).collect());
             }
@@ -303,6 +309,11 @@ impl<'a> Writer<'a> {
 
 fn by_chunk<'s, 'w>(writes: &'s [Write<'w>]) -> impl Iterator<Item = (usize, &'s [Write<'w>])> {
     writes.chunk_by(|a, b| a.unit.chunk == b.unit.chunk).map(|writes| (writes[0].unit.chunk, writes))
+}
+
+/// The undo record of each chunk's writes.
+fn pack(recipe: &Recipe, writes: &[Write]) -> Result<Vec<Packer>> {
+    by_chunk(writes).map(|(_, writes)| record::pack(recipe, writes)).collect()
 }
 
 /// How many of the first units can be written together. One statement can insert a row with its parent, but not

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 use bigdecimal::BigDecimal;
 use regex::{Captures, Regex};
 use rowlift_rows::kind::Kind;
+use rowlift_rows::scan::common_start;
 use rowlift_shared::catalog::Column;
 
 /// A string of JSON as a cell escapes it, or a number with decimals.
@@ -20,8 +21,7 @@ pub fn same_value(column: &Column, a: &str, b: &str) -> bool {
 }
 
 fn differ_only_in_zeros(a: &str, b: &str) -> bool {
-    let words = a.as_bytes().as_chunks::<8>().0.iter().zip(b.as_bytes().as_chunks::<8>().0);
-    let equal = 8 * words.take_while(|(a, b)| a == b).count();
+    let equal = common_start(a.as_bytes(), b.as_bytes());
     let counts = |byte: &&u8| !matches!(byte, b'0' | b'.');
     a.as_bytes()[equal..].iter().filter(counts).eq(b.as_bytes()[equal..].iter().filter(counts))
 }

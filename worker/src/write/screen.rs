@@ -163,7 +163,7 @@ async fn test_part(
         // The row that it refers to may be yet to be written.
         let is_to_parent = matches!(constraint, Constraint::ForeignKey(key) if key.other.sql == part.table.relation.sql)
             && write.unit.parents().iter().any(|parent| fields.contains(&parent.field));
-        let is_new = row.line.is_some() || write.before.is_none();
+        let is_new = row.line.is_some() || write.is_new;
         let may_be_mended = if is_new { part.table.triggers_before_insert } else { part.table.triggers_before_update };
         // Before a document is written, its lines lack their link.
         let lacks_link = |&n: &usize| {
@@ -236,8 +236,7 @@ fn has_partner(key: &Reference) -> String {
 
 /// The writes to whose stored values the rows of another table refer by `key`.
 async fn held_back(tx: &mut Tx, part: &Part, key: &Reference, writes: &[Write<'_>]) -> Result<Vec<usize>> {
-    let given =
-        index_values(part, &key.columns, writes, |write, n| write.before.as_ref().map_or(line::NULL, |row| row[n]))?;
+    let given = index_values(part, &key.columns, writes, |write, n| write.before(n))?;
     let sql = format!("SELECT {N} FROM {} given WHERE {}", given.sql_with_computed(&part.table), has_partner(key));
     given.fetch(tx, sql).await?.iter().map(number).collect()
 }
@@ -255,8 +254,8 @@ async fn held_by_others(
     let given = index_values(part, &index.all_columns(), rows, |row, n| &row.cells[n])?;
     let holders = ByIndex { table: &part.table, index, select: &select, lock: Lock::None, given_inside: true };
     let is_own = |row: &Row, holder: &str| {
-        let before = writes[row.write].before.as_ref();
-        before.is_some_and(|before| own.iter().zip(line::cells(holder)).all(|(&n, cell)| before[n] == cell))
+        let write = &writes[row.write];
+        !write.is_new && own.iter().zip(line::cells(holder)).all(|(&n, cell)| write.before(n) == cell)
     };
     Ok(holders
         .find(tx, given)

@@ -45,6 +45,11 @@ pub async fn store(
     Ok(result)
 }
 
+/// Storing a write leaves its cells as they are.
+pub fn returns_nothing(recipe: &Recipe) -> Result<bool> {
+    Ok(recipe.lines.is_none() && handles(recipe)?.is_empty())
+}
+
 /// The fields that must be known after the write and that the database may decide.
 fn handles(recipe: &Recipe) -> Result<Vec<usize>> {
     let main = &recipe.main;
@@ -69,7 +74,7 @@ async fn write_all(
 ) -> Result<()> {
     let main = &recipe.main;
     let mut new: Vec<&mut Cells> =
-        writes.iter_mut().filter(|write| write.before.is_none()).map(|write| &mut write.after).collect();
+        writes.iter_mut().filter(|write| write.is_new).map(|write| &mut write.after).collect();
     if !in_order && main.given().iter().any(|field| field.fill == Fill::Varying && !field.is_key) {
         new.sort_by_cached_key(|cells| cells[..main.given].iter().map(|cell| cell == VARYING).collect::<Vec<_>>());
     }
@@ -83,7 +88,7 @@ async fn write_all(
     if let Some(lines) = &recipe.lines {
         lines::write(tx, recipe, lines, writes).await?;
     }
-    let created = || writes.iter().filter(|write| write.before.is_none());
+    let created = || writes.iter().filter(|write| write.is_new);
     if let Some(sql) = recipe.target.after_create.as_ref().filter(|_| created().next().is_some()) {
         let key = main.table.primary_key().and_then(|key| main.position(&key.columns[0])).context("no primary key")?;
         let keys: Vec<&str> = created().map(|write| &*write.after[key]).collect();
