@@ -1,9 +1,9 @@
-//! Keeps an import to as many writing statements at a time as PostgreSQL has cores, and lets the earliest chunk go
+//! Keeps an import to as many inserting statements at a time as PostgreSQL has cores, and lets the earliest chunk go
 //! first.
 //!
 //! Neighbouring chunks take the same index pages from each other, so each statement beyond the cores only costs time.
 //! The other slots meanwhile prepare their chunks, or wait for their commits. In order, most keys arrive at the end of
-//! their index, which is the quickest place and leaves its pages fuller.
+//! their index, which is the quickest place and leaves its pages fuller. Updates hardly compete, and need no turn.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

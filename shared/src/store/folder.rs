@@ -53,16 +53,14 @@ impl Folder {
         .await
     }
 
-    pub async fn range(&self, import: Uuid, name: &str, range: Range<u64>) -> Result<Bytes, StoreError> {
+    /// Blocks, but briefly: a chunk is small and mostly cached, and another thread would take longer to wake.
+    pub fn range(&self, import: Uuid, name: &str, range: Range<u64>) -> Result<Bytes, StoreError> {
         let path = self.of(import).join(name);
-        blocking(move || {
-            let mut bytes = vec![0; (range.end - range.start) as usize];
-            let file = File::open(&path).at(&path)?;
-            file.read_exact_at(&mut bytes, range.start).at(&path)?;
-            uncache(&file, range);
-            Ok(bytes.into())
-        })
-        .await
+        let mut bytes = vec![0; (range.end - range.start) as usize];
+        let file = File::open(&path).at(&path)?;
+        file.read_exact_at(&mut bytes, range.start).at(&path)?;
+        uncache(&file, range);
+        Ok(bytes.into())
     }
 
     pub async fn local(&self, import: Uuid, name: &str) -> Result<LocalFile, StoreError> {

@@ -7,7 +7,6 @@ use rowlift_shared::sql::{all, commas};
 
 use super::find::key_match;
 use super::values::{N, Values, line_of};
-use crate::cores::Cores;
 
 /// A row had moved, row security hid it, or a trigger swallowed the write.
 #[derive(Debug, thiserror::Error)]
@@ -27,7 +26,6 @@ pub struct Guard {
     conditions: Vec<String>,
     /// Assignments that change nothing.
     restated: Vec<String>,
-    cores: Cores,
 }
 
 impl Guard {
@@ -46,7 +44,7 @@ impl Guard {
 
     fn matching(index: &Index, values: Values, rows: usize) -> Guard {
         let (given, conditions) = key_match(index);
-        Guard { values, rows, given, conditions, restated: Vec::new(), cores: Cores::default() }
+        Guard { values, rows, given, conditions, restated: Vec::new() }
     }
 
     /// Goes to the rows by their `ctid`, which must be the last of the columns. The key is still tested, as rewriting
@@ -72,11 +70,6 @@ impl Guard {
         Guard { restated: columns.map(|column| format!("{0} = stored.{0}", column.sql())).collect(), ..self }
     }
 
-    /// Has an update wait for one of these.
-    pub fn within(self, cores: &Cores) -> Guard {
-        Guard { cores: cores.clone(), ..self }
-    }
-
     /// By plain equality of `columns`, for rows that this transaction has locked or just read.
     pub fn new<'a, R>(columns: &[&Column], rows: &'a [R], cell: impl Fn(&'a R, usize) -> &'a str) -> Result<Guard> {
         let equality = Index::of_columns(columns.iter().map(|column| column.name.clone()).collect());
@@ -84,7 +77,7 @@ impl Guard {
     }
 
     fn source(&self, table: &Table) -> String {
-        format!("(SELECT {N}, {} FROM {} given) given", commas(&self.given), self.values.sql_with_computed(table))
+        format!("(SELECT {} FROM {} given) given", commas(&self.given), self.values.sql_with_computed(table))
     }
 
     /// Gives a line of the `returning` columns for each row, if there are any.
@@ -104,10 +97,13 @@ impl Guard {
             assignments.push(format!("{} = given.{name}", column.sql()));
             self.given.push(name);
         }
+        if returning.is_empty() {
+            self.values.drop_numbers();
+        } else {
+            self.given.push(N.into());
+        }
         let (name, source, conditions) = (table.relation.only(), self.source(table), all(&self.conditions));
         let sql = format!("UPDATE {name} stored SET {} FROM {source} WHERE {conditions}", commas(assignments));
-        tx.ready().await?;
-        let _core = self.cores.take().await;
         if returning.is_empty() {
             return require_all(self.values.execute(tx, sql).await?, self.rows).map(|()| Vec::new());
         }

@@ -16,7 +16,8 @@ pub const N: &str = "\"rowlift n\"";
 
 /// Built column by column. A cell that is not known becomes NULL.
 pub struct Values {
-    rows: usize,
+    /// How many rows [`N`] counts, if it is wanted.
+    numbered: Option<usize>,
     /// The name of each column, and its typed value.
     columns: Vec<(String, String)>,
     arguments: PgArguments,
@@ -24,7 +25,7 @@ pub struct Values {
 
 impl Values {
     pub fn new(rows: usize) -> Values {
-        Values { rows, columns: Vec::new(), arguments: PgArguments::default() }
+        Values { numbered: Some(rows), columns: Vec::new(), arguments: PgArguments::default() }
     }
 
     /// `cell(row, n)` is the cell of the `n`th of `columns`.
@@ -44,6 +45,11 @@ impl Values {
         Ok(())
     }
 
+    /// Leaves [`N`] out. PostgreSQL would make it whether or not a statement uses it.
+    pub fn drop_numbers(&mut self) {
+        self.numbered = None;
+    }
+
     /// The array that was added last.
     pub fn last_parameter(&self) -> String {
         format!("${}", self.columns.len())
@@ -52,9 +58,11 @@ impl Values {
     /// In parentheses, for a `FROM` clause.
     pub fn sql(&self) -> String {
         // `unnest` in the select list streams, where one in `FROM` would copy each array first.
-        let arrays: String = (1..=self.columns.len()).map(|n| format!(", unnest(${n}) AS c{n}")).collect();
-        let typed: String = self.columns.iter().map(|(name, value)| format!(", {value} AS {name}")).collect();
-        format!("(SELECT {N}{typed} FROM (SELECT generate_series(0, {}) AS {N}{arrays}) cells)", self.rows as i64 - 1)
+        let arrays = (1..=self.columns.len()).map(|n| format!("unnest(${n}) AS c{n}"));
+        let numbers = self.numbered.map(|rows| format!("generate_series(0, {}) AS {N}", rows as i64 - 1));
+        let typed = self.columns.iter().map(|(name, value)| format!("{value} AS {name}"));
+        let select = commas(self.numbered.map(|_| N.to_owned()).into_iter().chain(typed));
+        format!("(SELECT {select} FROM (SELECT {}) cells)", commas(numbers.into_iter().chain(arrays)))
     }
 
     /// The same, with each computed column of `table` whose inputs are here.

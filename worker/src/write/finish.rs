@@ -11,6 +11,9 @@ use uuid::Uuid;
 
 use super::ledger::Ledger;
 
+/// PostgreSQL parses this much in less time than two round trips take, however near it is.
+const SHORT_RECORD_BYTES: usize = 32 << 10;
+
 /// Adds the chunks numbered from `first` to `rowlift.finished_chunks`, and their notifications to the outbox.
 pub async fn record(app: &App, tx: &mut Tx, id: Uuid, first: u32, ledgers: &mut [Ledger]) -> Result<()> {
     let (mut rows, mut arguments) = (Vec::new(), PgArguments::default());
@@ -24,7 +27,7 @@ pub async fn record(app: &App, tx: &mut Tx, id: Uuid, first: u32, ledgers: &mut 
             // Parameters cost two round trips; literals go with the commit, but PostgreSQL has to parse them.
             let value = match record {
                 None => "NULL".into(),
-                Some(record) if app.db.is_far() => bytes_literal(&record),
+                Some(record) if app.db.is_far() || record.len() <= SHORT_RECORD_BYTES => bytes_literal(&record),
                 Some(record) => {
                     arguments.add(record).map_err(|error| anyhow!(error))?;
                     format!("${}", arguments.len())

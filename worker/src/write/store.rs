@@ -84,7 +84,7 @@ async fn write_all(
     if let Some(lines) = recipe.lines.as_ref().filter(|_| main.table.has_triggers) {
         lines::hold(tx, recipe, lines, writes).await?;
     }
-    update(tx, recipe, writes, handles, cores).await?;
+    update(tx, recipe, writes, handles).await?;
     if let Some(lines) = &recipe.lines {
         lines::write(tx, recipe, lines, writes).await?;
     }
@@ -161,13 +161,7 @@ async fn writer_of(tx: &mut Tx, part: &Part, cells: &Cells<'_>) -> Result<String
     Ok(found.map(|(_, line)| line).unwrap_or_default())
 }
 
-async fn update(
-    tx: &mut Tx,
-    recipe: &Recipe,
-    writes: &mut [Write<'_>],
-    handles: &[usize],
-    cores: &Cores,
-) -> Result<()> {
+async fn update(tx: &mut Tx, recipe: &Recipe, writes: &mut [Write<'_>], handles: &[usize]) -> Result<()> {
     let main = &recipe.main;
     // One statement sets every column that any row changes. A trigger can tell which are set, so it gets only its row's.
     let mut groups: BTreeMap<Vec<usize>, Vec<&mut Write>> = BTreeMap::new();
@@ -194,10 +188,8 @@ async fn update(
         };
         join.insist(tx, recipe);
         let (columns, returning) = (columns(main, &fields), columns(main, handles));
-        let returned = guard
-            .within(cores)
-            .update(tx, &main.table, &columns, &group, |write, n| &write.after[fields[n]], &returning)
-            .await?;
+        let returned =
+            guard.update(tx, &main.table, &columns, &group, |write, n| &write.after[fields[n]], &returning).await?;
         join.relent(tx);
         group
             .iter_mut()
