@@ -50,6 +50,12 @@ fn lengths(header: &[u8]) -> (usize, usize) {
     (at(0), at(4))
 }
 
+/// Brings these bytes into the processor's cache. Met one by one, each record would be waited for in turn.
+#[inline]
+fn touch<'a>(bytes: impl Iterator<Item = &'a u8>) {
+    std::hint::black_box(bytes.fold(0, |all, byte| all ^ byte));
+}
+
 impl Sorter {
     /// `budget` is the number of bytes held in memory, below 2 GiB.
     pub fn new(budget: usize) -> Self {

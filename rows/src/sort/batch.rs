@@ -1,7 +1,8 @@
 //! The records that are sorted together in memory.
 
-use super::{HEADER, lengths, prefix};
+use super::{HEADER, lengths, prefix, touch};
 
+/// Sorted records lie all over the batch, so this many are fetched together.
 const AHEAD: usize = 32;
 
 #[derive(Default)]
@@ -57,11 +58,9 @@ impl Batch {
         parts.map(|part| part.chunks(AHEAD).flat_map(|entries| self.fetch(entries)))
     }
 
-    /// Sorted records lie all over the batch. Touching several first lets the processor wait for them together.
     fn fetch(&self, entries: &[Entry]) -> impl Iterator<Item = &[u8]> {
         let records = entries.iter().map(|entry| &self.records[entry.start as usize..entry.end as usize]);
-        let touch = |record: &[u8]| record[0] ^ record[record.len() / 2] ^ record[record.len() - 1];
-        std::hint::black_box(records.clone().map(touch).fold(0, |all, byte| all ^ byte));
+        touch(records.clone().flat_map(|record| [0, record.len() / 2, record.len() - 1].map(|at| &record[at])));
         records
     }
 

@@ -5,7 +5,11 @@ use std::sync::mpsc::Receiver;
 
 use super::batch::{Batch, Entry};
 use super::spill::Spilled;
-use super::{HEADER, lengths};
+use super::{HEADER, lengths, touch};
+
+/// The processor does not read ahead in as many runs as a large sort has, so each does, this far.
+const AHEAD: usize = 2 << 10;
+const CACHE_LINE: usize = 64;
 
 pub struct Run {
     bytes: Vec<u8>,
@@ -60,7 +64,11 @@ impl Run {
         let (key_length, value_length) = lengths(&self.bytes[self.start..]);
         self.value = self.start + HEADER + key_length;
         self.end = self.value + value_length;
-        self.fetch(self.value).map(|()| true)
+        self.fetch(self.value)?;
+        if self.start / AHEAD != self.end / AHEAD && !matches!(self.rest, Rest::InMemory(_)) {
+            touch(self.bytes.iter().skip(self.end).step_by(CACHE_LINE).take(AHEAD / CACHE_LINE + 2));
+        }
+        Ok(true)
     }
 
     #[inline]
