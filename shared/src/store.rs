@@ -112,7 +112,7 @@ impl FileStore {
     pub async fn range(&self, import: Uuid, name: &str, range: Range<u64>) -> Result<Bytes, StoreError> {
         match &self.0 {
             _ if range.is_empty() => Ok(Bytes::new()),
-            Place::Folder(folder) => folder.range(import, name, range),
+            Place::Folder(folder) => folder.range(import, name, range).await,
             Place::Bucket(bucket) => bucket.range(import, name, range).await,
         }
     }

@@ -73,6 +73,11 @@ impl<'a> StoredRow<'a> {
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     #[test]
@@ -85,5 +90,20 @@ mod tests {
         assert_eq!(StoredRow::new(stored).line(own), stored);
         let differing = shortened.beside(own).filter_map(|(stored, own)| Some((stored, own?)));
         assert_eq!(Vec::from_iter(differing), [("a", "ab"), ("xy", "x")]);
+    }
+
+    /// They start alike, within a character too.
+    const CELLS: &[&str] = &["", "\\N", "é", "è", "a long cell", "a long cell too"];
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn equals_marking_cell_by_cell(own in vec(select(CELLS), 0..8), stored in vec(select(CELLS), 0..10)) {
+            let marked = stored.iter().enumerate().map(|(n, cell)| if own.get(n) == Some(cell) { "\\S" } else { cell });
+            let mut scratch = String::new();
+            let shortened = StoredRow::new(line::join(&stored)).shortened(&line::join(&own), &mut scratch);
+            prop_assert_eq!(shortened.0, line::join(marked));
+        }
     }
 }

@@ -53,14 +53,16 @@ impl Folder {
         .await
     }
 
-    /// Blocks, but briefly: a chunk is small and mostly cached, and another thread would take longer to wake.
-    pub fn range(&self, import: Uuid, name: &str, range: Range<u64>) -> Result<Bytes, StoreError> {
+    pub async fn range(&self, import: Uuid, name: &str, range: Range<u64>) -> Result<Bytes, StoreError> {
         let path = self.of(import).join(name);
-        let mut bytes = vec![0; (range.end - range.start) as usize];
-        let file = File::open(&path).at(&path)?;
-        file.read_exact_at(&mut bytes, range.start).at(&path)?;
-        uncache(&file, range);
-        Ok(bytes.into())
+        blocking(move || {
+            let mut bytes = vec![0; (range.end - range.start) as usize];
+            let file = File::open(&path).at(&path)?;
+            file.read_exact_at(&mut bytes, range.start).at(&path)?;
+            uncache(&file, range);
+            Ok(bytes.into())
+        })
+        .await
     }
 
     pub async fn local(&self, import: Uuid, name: &str) -> Result<LocalFile, StoreError> {

@@ -48,16 +48,9 @@ impl FromStr for Tid {
     type Err = ();
 
     fn from_str(text: &str) -> Result<Tid, ()> {
-        let [b'(', numbers @ .., b')'] = text.as_bytes() else { return Err(()) };
-        let (mut page, mut number) = (None, 0u32);
-        for &byte in numbers {
-            match byte {
-                b'0'..=b'9' => number = number.wrapping_mul(10).wrapping_add(u32::from(byte - b'0')),
-                b',' => page = Some(std::mem::take(&mut number)),
-                _ => return Err(()),
-            }
-        }
-        Ok(Tid { page: page.ok_or(())?, slot: number.try_into().map_err(drop)? })
+        let numbers = text.strip_prefix('(').and_then(|text| text.strip_suffix(')')).ok_or(())?;
+        let (page, slot) = numbers.split_at(numbers.bytes().rposition(|byte| byte == b',').ok_or(())?);
+        Ok(Tid { page: page.parse().map_err(drop)?, slot: slot[1..].parse().map_err(drop)? })
     }
 }
 
