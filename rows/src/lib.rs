@@ -14,6 +14,6 @@ pub mod sort;
 pub mod source;
 pub mod wording;
 
-/// How much to write to a large file at a time. Less takes the kernel half as long again. More is cached in large
-/// pages, which a virtual machine has often handed back to its host, and can then take four times as long.
+/// How much to write to a large file at a time. Less costs the kernel more. More is cached in large pages, which a
+/// virtual machine has often handed back to its host, and can then take four times as long.
 pub const WRITE_BYTES: usize = 64 << 10;

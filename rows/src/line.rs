@@ -82,14 +82,6 @@ pub fn nth(line: &str, place: usize) -> &str {
     cells(line).nth(place).unwrap_or(NULL)
 }
 
-/// The cell that this many others follow.
-#[inline]
-pub fn nth_back(line: &str, place: usize) -> Option<&str> {
-    let mut tabs = line.bytes().enumerate().rev().filter(|(_, byte)| *byte == b'\t').map(|(at, _)| at);
-    let end = tabs.nth(place)?;
-    Some(&line[tabs.next().map_or(0, |tab| tab + 1)..end])
-}
-
 /// The line's first `count` cells, and the rest.
 pub fn split_at(line: &str, count: usize) -> (&str, &str) {
     line.split_at(cells(line).take(count).map(|cell| cell.len() + 1).sum())
@@ -105,7 +97,6 @@ mod tests {
         let line = join(values.map(cell));
         assert_eq!(line, "a\\tb\\r\\n\t\\N\t\\\\N\t\té\\\\.\\v\x01\t");
         assert_eq!(cells(&line).map(value).collect::<Vec<_>>(), values.map(|value| value.map(Cow::from)));
-        assert_eq!([0, 1, 4, 5].map(|n| nth_back(&line, n)), [4, 3, 0, 5].map(|n| cells(&line).nth(n)));
         assert_eq!(split_at(&line, 2).0, "a\\tb\\r\\n\t\\N\t");
     }
 }

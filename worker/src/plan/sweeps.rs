@@ -32,7 +32,7 @@ impl Sweeps {
 
     /// An update's place in the order. `spared` stored rows have needed none so far.
     pub fn rank(&mut self, cells: &str, stored: &str, spared: u64) -> Option<u64> {
-        let Tid { page, slot } = line::nth_back(stored, self.after_address)?.parse().ok()?;
+        let Tid { page, slot } = stored.rsplit_terminator('\t').nth(self.after_address)?.parse().ok()?;
         (self.updates, self.rows_per_page) = (self.updates + 1, self.rows_per_page.max(slot));
         let differs = |&n: &usize| ![line::NULL, line::nth(stored, n)].contains(&line::nth(cells, n));
         let sweep = if self.indexed.iter().any(differs) { 0 } else { u32::from(slot) % self.count(spared) };

@@ -114,7 +114,8 @@ impl Guard {
         returned.iter().map(|row| line_of(row, 1)).collect()
     }
 
-    pub async fn delete(self, tx: &mut Tx, table: &Table) -> Result<()> {
+    pub async fn delete(mut self, tx: &mut Tx, table: &Table) -> Result<()> {
+        self.values.drop_numbers();
         let (name, source, conditions) = (table.relation.only(), self.source(table), all(&self.conditions));
         let sql = format!("DELETE FROM {name} stored USING {source} WHERE {conditions}");
         require_all(self.values.execute(tx, sql).await?, self.rows)
