@@ -3,7 +3,8 @@
 //!
 //! Neighbouring chunks take the same index pages from each other, so each statement beyond the cores only costs time.
 //! The other slots meanwhile prepare their chunks, or wait for their commits. In order, most keys arrive at the end of
-//! their index, which is the quickest place and leaves its pages fuller. Updates hardly compete, and need no turn.
+//! their index, which is the quickest place and leaves its pages fuller. Updates hardly compete, and need no turn; nor
+//! do appended rows, which are in no order.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};

@@ -87,14 +87,8 @@ impl Run {
             _ => None,
         };
         tx.commit().await?;
-        Ok(Some(Run {
-            import,
-            work,
-            lanes,
-            undoing,
-            expects_refusals: AtomicBool::new(false),
-            cores: Cores::of(&app.db),
-        }))
+        let cores = if work.recipe.key.is_some() { Cores::of(&app.db) } else { Cores::default() };
+        Ok(Some(Run { import, work, lanes, undoing, expects_refusals: AtomicBool::new(false), cores }))
     }
 
     pub fn steps(&self) -> u32 {

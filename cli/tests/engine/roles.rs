@@ -60,6 +60,15 @@ fn grants_on_the_files_columns_are_enough_to_write() {
 }
 
 #[test]
+fn an_append_needs_no_grant_to_write_an_id_that_the_table_supplies() {
+    let site = as_clerk(
+        "CREATE TABLE t (id serial PRIMARY KEY, n int);
+         GRANT SELECT, DELETE, INSERT (n), UPDATE (n) ON t TO CLERK; GRANT USAGE ON t_id_seq TO CLERK",
+    );
+    site.import("n\n5\n", "--mode append").counts("created 1").undoes("deleted 1");
+}
+
+#[test]
 fn a_role_that_reads_only_some_columns_is_told_which_grant_it_lacks() {
     let site = as_clerk(
         "CREATE TABLE t (k int PRIMARY KEY, n int, salary int); INSERT INTO t VALUES (1, 0, 9);

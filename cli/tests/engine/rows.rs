@@ -107,6 +107,36 @@ fn the_sequence_moves_past_the_files_ids_and_never_back() {
 }
 
 #[test]
+fn appended_rows_get_their_ids_in_file_order_and_are_copied_unless_an_id_depends_on_earlier_rows() {
+    let next = "CREATE FUNCTION next() RETURNS int LANGUAGE plpgsql
+        AS 'BEGIN RETURN (SELECT coalesce(max(id), 0) + 1 FROM t); END'";
+    for (id, rows) in [
+        ("serial", ["1|z|COPY", "2|a|COPY"]),
+        ("bigint GENERATED ALWAYS AS IDENTITY (START 5 INCREMENT 10)", ["5|z|COPY", "15|a|COPY"]),
+        ("int DEFAULT next()", ["1|z|INSE", "2|a|INSE"]),
+        ("int DEFAULT nextval('own') * 2", ["2|z|INSE", "4|a|INSE"]),
+    ] {
+        let site = site(&format!(
+            "{next}; CREATE SEQUENCE own;
+             CREATE TABLE t (id {id} PRIMARY KEY, name text, how text DEFAULT left(current_query(), 4))"
+        ));
+        let import = site.import("name\nz\na\n", "--mode append").counts("created 2");
+        site.gives("SELECT * FROM t ORDER BY id", &rows);
+        site.sql("UPDATE t SET name = 'b' WHERE name = 'a'");
+        import.undoes("deleted 1, kept 1");
+    }
+}
+
+#[test]
+fn an_append_keeps_the_ids_that_it_gives_and_draws_the_others_once_however_many_tries_it_takes() {
+    let site = site("CREATE TABLE t (id serial PRIMARY KEY, n int, EXCLUDE (n WITH =))");
+    site.import("id,n\n,1\n7,2\n,1\n,3\n", "--mode append").counts("created 3, rejected 1");
+    site.gives("SELECT * FROM t ORDER BY n", &["8|1", "7|2", "10|3"]);
+    site.sql("CREATE TABLE u (id uuid PRIMARY KEY DEFAULT gen_random_uuid(), n int)");
+    site.import("n\n1\n1\n", "--mode append --into u").counts("created 2").undoes("deleted 2");
+}
+
+#[test]
 fn refused_rows_use_up_no_ids_when_imported_again_even_beside_an_update_trigger() {
     let site = site("CREATE TABLE t (id serial, k int UNIQUE, n int CHECK (n > 0), edits int DEFAULT 0)");
     site.sql(&trigger("tally", "BEFORE UPDATE ON t", "NEW.edits := OLD.edits + 1"));

@@ -40,6 +40,9 @@ pub struct Column {
     pub in_plain_index: bool,
     pub always_identity: bool,
     pub sequence: Option<String>,
+    /// SQL that gives what its default would, where that is a plain id and the role may write it.
+    #[serde(default)]
+    pub next_value: Option<String>,
     pub computed: Option<Expression>,
     pub default: Option<ColumnDefault>,
     /// The value that it got in the rows that were there when it was added.

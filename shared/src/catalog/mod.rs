@@ -200,6 +200,11 @@ impl Table {
         self.indexes.first().filter(|index| index.primary)
     }
 
+    /// `COPY` ignores rules, and is not allowed under row security.
+    pub fn takes_copy(&self) -> bool {
+        !self.has_rules && !self.relation.row_security
+    }
+
     pub fn is_indexed(&self, column: &Column) -> bool {
         column.in_plain_index || self.is_unique(column)
     }

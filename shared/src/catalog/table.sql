@@ -80,8 +80,15 @@ SELECT json_build_object(
                 WHERE refclassid = 'pg_class'::regclass AND refobjid = $1 AND refobjsubid = a.attnum AND classid = refclassid),
             'in_older_rows', array_to_string(a.attmissingval, ''),
             'always_identity', a.attidentity = 'a',
+            -- Any other default may depend on the rows before it. An identity takes no privilege on its sequence.
+            'next_value', CASE
+                WHEN NOT has_column_privilege($1, a.attnum, 'INSERT') THEN NULL
+                WHEN a.attidentity <> '' AND has_sequence_privilege(owned.sequence, 'USAGE, UPDATE')
+                    THEN format('pg_catalog.nextval(%L)', owned.sequence)
+                WHEN a.atttypid = ANY ('{int2,int4,int8,uuid}'::regtype[]) THEN substring(pg_get_expr(d.adbin, $1)
+                    FROM '^(nextval[(]''[^'']*''::regclass[)]|(gen_random_uuid|uuid_generate_v4|uuidv7)[(][)])$') END,
             'sequence', coalesce(
-                pg_get_serial_sequence($1::regclass::text, a.attname),
+                owned.sequence,
                 (SELECT refobjid::regclass::text FROM pg_depend JOIN pg_sequence ON seqrelid = refobjid
                  WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid LIMIT 1)),
             'computed', CASE WHEN a.attgenerated <> '' THEN json_build_object(
@@ -99,6 +106,7 @@ SELECT json_build_object(
         JOIN pg_type t ON t.oid = a.atttypid
         JOIN bases base ON base.attnum = a.attnum AND NOT base.in_array
         LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum),
+        pg_get_serial_sequence($1::regclass::text, a.attname) owned (sequence),
         LATERAL (SELECT coalesce(d.adbin, t.typdefaultbin) AS tree) own_or_domains,
         LATERAL (SELECT string_agg(pg_get_expr(conbin, 0, true), ' AND ') AS checks
                  FROM layers l JOIN pg_constraint ON contypid = l.type AND contype = 'c' WHERE l.attnum = a.attnum) domain

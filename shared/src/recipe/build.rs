@@ -253,7 +253,8 @@ fn identity_of(main: &Part, key: Option<&Index>) -> Index {
     let steady_key = key.filter(|key| key.condition.is_none() && !table.has_triggers);
     let index = steady_key.or(table.indexes.iter().find(|index| table.identifies_rows(index))).or(key);
     index.cloned().unwrap_or_else(|| {
-        let mut address = Index::of_columns(Column::address().map(|column| column.name).into());
+        // What a chunk's rows share comes first, so that the undo record need not repeat it.
+        let mut address = Index::of_columns(Column::address().into_iter().rev().map(|column| column.name).collect());
         // A row that has moved can still be found by a unique value, if it has one.
         address.columns.extend(table.indexes.iter().filter(|own| main.gives(own)).flat_map(|own| own.columns.clone()));
         address

@@ -9,6 +9,7 @@ use rowlift_shared::recipe::Recipe;
 use rowlift_shared::sql::literal;
 
 use super::change::Missed;
+use super::planner::can_plan_without_values;
 
 /// The classes of PostgreSQL's own error codes. Any other is one that an application's trigger made up.
 const POSTGRES_CLASSES: &str = "00 01 02 03 08 09 0A 0B 0F 0L 0P 0Z 10 20 21 22 23 24 25 26 27 28 2B 2D 2F 34 38 39 \
@@ -43,6 +44,9 @@ pub fn begin_in_usual_zone(tx: &mut Tx, recipe: &Recipe) {
 /// The same for an import's writes, whose deferrable constraints are tested at the [`end`].
 pub fn begin(tx: &mut Tx, recipe: &Recipe) {
     begin_in_usual_zone(tx, recipe);
+    if can_plan_without_values(recipe) {
+        tx.later("SET LOCAL plan_cache_mode = force_generic_plan");
+    }
     if may_defer(recipe) {
         tx.later("SET CONSTRAINTS ALL DEFERRED");
     }
@@ -57,7 +61,7 @@ pub async fn end<T>(tx: &mut Tx, recipe: &Recipe, mut result: Result<T>) -> Resu
     if result.is_err() {
         return abandon(tx, result);
     }
-    tx.at_leisure("SET LOCAL TimeZone = 'UTC'; RELEASE attempt");
+    tx.at_leisure("SET LOCAL TimeZone = 'UTC'; SET LOCAL plan_cache_mode TO DEFAULT; RELEASE attempt");
     Ok(result)
 }
 

@@ -33,8 +33,8 @@ impl Insert<'_> {
     ) -> Result<Vec<String>> {
         let Insert { table, columns, returning, .. } = *self;
         let (name, names) = (&table.relation.sql, commas(columns.iter().map(|column| column.sql())));
-        // `COPY` is faster, but returns nothing, ignores rules and is not allowed under row security.
-        if returning.is_empty() && !columns.is_empty() && !table.has_rules && !table.relation.row_security {
+        // `COPY` is faster, but returns nothing.
+        if returning.is_empty() && !columns.is_empty() && table.takes_copy() {
             let (options, data) = self.to_copy(rows, cell);
             let mut copy =
                 tx.ready().await?.copy_in_raw(&format!("COPY {name} ({names}) FROM STDIN {options}")).await?;
@@ -42,7 +42,10 @@ impl Insert<'_> {
             copy.send(data).await?;
             return require_all(copy.finish().await?, rows.len()).map(|()| Vec::new());
         }
-        let values = Values::of(columns, rows, cell)?;
+        let mut values = Values::of(columns, rows, cell)?;
+        if !columns.is_empty() {
+            values.drop_numbers();
+        }
         let list = if columns.is_empty() { String::new() } else { format!("({names}) OVERRIDING SYSTEM VALUE") };
         // Rows are inserted, and returned, in the order in which the arrays hold them.
         let sql = format!("INSERT INTO {name} {list} SELECT {names} FROM {} given", values.sql());

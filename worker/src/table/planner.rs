@@ -1,5 +1,5 @@
-//! Keeps a statement from reading a whole table for a chunk's rows, as the stale statistics of a growing one would
-//! have it do.
+//! Steers PostgreSQL's planner. With the stale statistics of a growing table, it would read all of that for a chunk's
+//! rows.
 
 use rowlift_shared::db::Tx;
 use rowlift_shared::recipe::Recipe;
@@ -30,4 +30,11 @@ impl Join {
     pub fn relent(self, tx: &mut Tx) {
         self.ruled_out().iter().for_each(|choice| tx.at_leisure(&format!("SET LOCAL {choice} TO DEFAULT")));
     }
+}
+
+/// A plan that is made for a statement's values holds copies of its arrays, and is no better for them. But the choice
+/// also reaches the queries of triggers, and those of foreign keys, which would then lock every partition.
+pub fn can_plan_without_values(recipe: &Recipe) -> bool {
+    let mut keys = recipe.parts().flat_map(|part| part.table.foreign_keys.iter().chain(&part.table.referrers));
+    !recipe.has_side_effects() && !keys.any(|key| key.other.partitioned)
 }

@@ -1,6 +1,7 @@
 //! Takes units to their outcomes: probe, judge, screen, store. A check stops before the last step.
 
 pub mod finish;
+mod handles;
 pub mod judge;
 pub mod ledger;
 pub mod lines;
@@ -21,6 +22,7 @@ use rowlift_shared::error::from_postgres;
 use rowlift_shared::lookup::Found;
 use rowlift_shared::recipe::Recipe;
 
+use self::handles::Handles;
 use self::judge::{Verdict, Write, judge};
 use self::ledger::Ledger;
 use self::screen::Screen;
@@ -223,13 +225,16 @@ impl<'a> Writer<'a> {
         if let Some(read_back) = &mut self.read_back {
             read_back.before(tx, &writes).await?;
         }
-        let is_final = store::returns_nothing(recipe)?;
+        let handles = Handles::of(recipe)?;
+        handles.draw(tx, &mut writes).await?;
+        // Storing a write leaves its cells as they are.
+        let is_final = recipe.lines.is_none() && handles.returned.is_empty();
         let (mut halving, mut failed) = (Halving::of(writes.len()), Vec::new());
         while let Some(stretch) = halving.take() {
             // The rows are still in the processor's cache now, and will not be after the wait for PostgreSQL.
             let records = is_final.then(|| pack(recipe, &writes[stretch.clone()])).transpose()?;
-            let Err(error) = store::store(tx, recipe, &mut writes[stretch.clone()], self.in_order, &self.cores).await?
-            else {
+            let stored = store::store(tx, recipe, &mut writes[stretch.clone()], &handles, self.in_order, &self.cores);
+            let Err(error) = stored.await? else {
                 let writes = &writes[stretch];
                 let records = records.map_or_else(|| pack(recipe, writes), Ok)?;
                 for ((chunk, writes), record) in Vec::from_iter(by_chunk(writes).zip(records)) {

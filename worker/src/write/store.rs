@@ -8,6 +8,7 @@ use rowlift_shared::catalog::Column;
 use rowlift_shared::db::Tx;
 use rowlift_shared::recipe::{Fill, Part, Recipe};
 
+use super::handles::Handles;
 use super::judge::{Cells, Write};
 use super::probe::index_values;
 use super::{Moved, lines};
@@ -25,50 +26,30 @@ pub async fn store(
     tx: &mut Tx,
     recipe: &Recipe,
     writes: &mut [Write<'_>],
+    handles: &Handles<'_>,
     in_order: bool,
     cores: &Cores,
 ) -> Result<Result<()>> {
-    // A failed attempt must not leave the ids that it was given in the rows.
-    let handles = handles(recipe)?;
-    let saved: Vec<Cells> = match handles.is_empty() {
-        true => Vec::new(),
-        false => writes.iter().map(|write| handles.iter().map(|&n| write.after[n].clone()).collect()).collect(),
-    };
+    // A failed attempt must not leave what it returned in the rows.
+    let returned = &handles.returned;
+    let saved: Cells = writes.iter().flat_map(|write| returned.iter().map(|&n| write.after[n].clone())).collect();
     attempt::begin(tx, recipe);
-    let result = write_all(tx, recipe, writes, &handles, in_order, cores).await;
+    let result = write_all(tx, recipe, writes, handles, in_order, cores).await;
     let result = attempt::end(tx, recipe, result).await?;
     if result.is_err() {
-        for (write, saved) in writes.iter_mut().zip(saved) {
-            handles.iter().zip(saved).for_each(|(&n, cell)| write.after[n] = cell);
+        let mut saved = saved.into_iter();
+        for write in writes {
+            returned.iter().zip(&mut saved).for_each(|(&n, cell)| write.after[n] = cell);
         }
     }
     Ok(result)
-}
-
-/// Storing a write leaves its cells as they are.
-pub fn returns_nothing(recipe: &Recipe) -> Result<bool> {
-    Ok(recipe.lines.is_none() && handles(recipe)?.is_empty())
-}
-
-/// The fields that must be known after the write and that the database may decide.
-fn handles(recipe: &Recipe) -> Result<Vec<usize>> {
-    let main = &recipe.main;
-    let mut columns = recipe.identity.columns.clone();
-    columns.extend(recipe.lines.iter().flat_map(|lines| lines.link.other_columns.clone()));
-    if recipe.target.after_create.is_some() || recipe.target.notify.is_some() {
-        columns.extend(main.table.primary_key().iter().flat_map(|key| key.columns.clone()));
-    }
-    let mut handles = main.positions(&columns).with_context(|| format!("{} cannot be read", columns.join(", ")))?;
-    let is_open = |&n: &usize| main.fields[n].fill == Fill::Varying && !main.fields[n].is_key;
-    handles.retain(|n| recipe.has_side_effects() || is_open(n));
-    Ok(handles)
 }
 
 async fn write_all(
     tx: &mut Tx,
     recipe: &Recipe,
     writes: &mut [Write<'_>],
-    handles: &[usize],
+    handles: &Handles<'_>,
     in_order: bool,
     cores: &Cores,
 ) -> Result<()> {
@@ -79,12 +60,12 @@ async fn write_all(
         new.sort_by_cached_key(|cells| cells[..main.given].iter().map(|cell| cell == VARYING).collect::<Vec<_>>());
     }
     if !new.is_empty() {
-        insert(tx, recipe, main, &[], &mut new, handles, cores).await?;
+        insert(tx, recipe, main, &handles.drawn(), &mut new, &handles.returned, cores).await?;
     }
     if let Some(lines) = recipe.lines.as_ref().filter(|_| main.table.has_triggers) {
         lines::hold(tx, recipe, lines, writes).await?;
     }
-    update(tx, recipe, writes, handles).await?;
+    update(tx, recipe, writes, &handles.returned).await?;
     if let Some(lines) = &recipe.lines {
         lines::write(tx, recipe, lines, writes).await?;
     }
