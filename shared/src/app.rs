@@ -3,11 +3,13 @@
 use std::env;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
 use crate::config::Config;
 use crate::db::Db;
+use crate::error::NoAnswer;
 use crate::queue::Queue;
 use crate::store::FileStore;
 
@@ -82,5 +84,15 @@ impl App {
             None => Queue::in_process(),
         };
         Ok(App { settings: settings.into(), config: config.into(), db, store, queue, slots })
+    }
+
+    /// Gives up on `work` once it has taken longer than the statements of this many chunks may. PostgreSQL's own
+    /// time-outs are never heard of if its machine vanishes, and sqlx sets no TCP keepalive.
+    pub async fn in_time<T>(&self, chunks: usize, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let allowed = match self.config.limits.statement_timeout {
+            Duration::ZERO => Duration::MAX,
+            limit => limit.saturating_mul(3 * chunks as u32).saturating_add(Duration::from_secs(10)),
+        };
+        tokio::time::timeout(allowed, work).await.map_err(|_| NoAnswer)?
     }
 }

@@ -19,6 +19,11 @@ pub enum Refusal {
     Expired(String),
 }
 
+/// See [`crate::App::in_time`].
+#[derive(Debug, thiserror::Error)]
+#[error("PostgreSQL did not answer in time")]
+pub struct NoAnswer;
+
 /// Returns a [`Refusal::Invalid`] with a formatted message.
 #[macro_export]
 macro_rules! refuse {

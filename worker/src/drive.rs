@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use rowlift_shared::App;
-use rowlift_shared::error::{Refusal, describe, is_outage};
+use rowlift_shared::error::{NoAnswer, Refusal, describe, is_outage};
 use rowlift_shared::imports::recovery::{self, PATIENCE, Search};
 use rowlift_shared::imports::{Import, admission, ending};
 use rowlift_shared::queue::Queue;
@@ -24,9 +24,11 @@ pub async fn drive(app: &App, id: Uuid, stop: CancellationToken) -> Result<()> {
     let working = tokio::spawn(worker.clone().work());
     let (mut told_of, mut searched_at) = (None, Instant::now());
     let result = loop {
-        match look(app, &worker, id, &mut told_of, &mut searched_at).await {
+        match app.in_time(1, look(app, &worker, id, &mut told_of, &mut searched_at)).await {
             Ok(true) => {}
-            Err(error) if is_outage(&error) => tracing::warn!(import = %id, "waiting: {}", describe(&error)),
+            Err(error) if is_outage(&error) || error.is::<NoAnswer>() => {
+                tracing::warn!(import = %id, "waiting: {}", describe(&error))
+            }
             over => break over.map(drop),
         }
         if stop.run_until_cancelled(tokio::time::timeout(TICK, worker.news.notified())).await.is_none() {

@@ -73,9 +73,9 @@ pub async fn run(
         let due = Instant::now() + chunk::least_time(recipe.options.max_rate.filter(|_| !is_check), &group[0]);
         let bytes = group.iter().map(|range| read(&file, range)).collect::<Result<Vec<_>>>()?;
         let units = bytes.iter().map(|bytes| prepared::decode(bytes)).collect::<Result<_>>()?;
-        let mut ledgers = writer.run(&mut tx, units).await?;
+        let mut ledgers = app.in_time(group.len(), writer.run(&mut tx, units)).await?;
         if !is_check {
-            finish::record(app, &mut tx, import.id, number as u32, &mut ledgers).await?;
+            app.in_time(1, finish::record(app, &mut tx, import.id, number as u32, &mut ledgers)).await?;
         }
         number += group.len();
         for mut ledger in ledgers {

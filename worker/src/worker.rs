@@ -149,10 +149,9 @@ impl Worker {
                 for _ in 0..2 {
                     let Some(current) = self.run_of(job.import).await? else { return Ok(()) };
                     *run = Some(current.import.run);
-                    let step = tokio::time::timeout(self.time_allowed(&current), self.step(job, number, &current));
-                    let Err(error) = step.await.map_err(|_| anyhow!("PostgreSQL did not answer in time"))? else {
-                        break;
-                    };
+                    let step = self.step(job, number, &current);
+                    let done = if is_long(&current) { step.await } else { self.app.in_time(1, step).await };
+                    let Err(error) = done else { break };
                     match error.downcast()? {
                         Unclaimed::Stale => self.runs.lock().await.remove(&job.import),
                         Unclaimed::Gone => break,
@@ -160,14 +159,6 @@ impl Worker {
                 }
                 Ok(())
             }
-        }
-    }
-
-    /// PostgreSQL's own time-outs are never heard of if its machine vanishes, and sqlx sets no TCP keepalive.
-    fn time_allowed(&self, run: &Run) -> Duration {
-        match self.app.config.limits.statement_timeout {
-            limit if limit.is_zero() || is_long(run) => Duration::MAX,
-            limit => limit.saturating_mul(3).saturating_add(Duration::from_secs(10)),
         }
     }
 
@@ -276,7 +267,7 @@ impl Worker {
         if let Some(run) = runs.get(&id) {
             return Ok(Some(run.clone()));
         }
-        let Some(run) = Run::load(&self.app, id).await?.map(Arc::new) else { return Ok(None) };
+        let Some(run) = self.app.in_time(1, Run::load(&self.app, id)).await?.map(Arc::new) else { return Ok(None) };
         if runs.len() >= MOST_RUNS_KEPT {
             runs.clear();
         }

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use clap::Args;
 use rowlift_shared::App;
 use rowlift_shared::app::Settings;
-use rowlift_shared::error::{describe, is_outage};
+use rowlift_shared::error::{NoAnswer, describe, is_outage};
 use rowlift_shared::imports::summary::{self, Summary};
 use rowlift_shared::imports::{admission, control, ending};
 use tokio_util::sync::CancellationToken;
@@ -121,7 +121,7 @@ async fn show_progress(app: &App, id: Uuid) -> Infallible {
     loop {
         tokio::time::sleep(meter.rest()).await;
         // Trouble with the database is the work's to report.
-        if let Ok(summary) = summary::of(app, id).await {
+        if let Ok(summary) = app.in_time(1, summary::of(app, id)).await {
             meter.show(&summary);
         }
     }
@@ -131,13 +131,13 @@ async fn show_progress(app: &App, id: Uuid) -> Infallible {
 pub async fn watch(app: &App, id: Uuid, stop: &CancellationToken) -> Result<Summary> {
     let (mut meter, since, mut is_cut_off) = (Meter::start("starting"), Instant::now(), false);
     loop {
-        match summary::of(app, id).await {
+        match app.in_time(1, summary::of(app, id)).await {
             Ok(summary) if stop.is_cancelled() || !summary.status.is_under_way() => return Ok(summary),
             Ok(summary) => {
                 meter.show(&summary);
                 is_cut_off = false;
             }
-            Err(error) if stop.is_cancelled() || !is_outage(&error) => return Err(error),
+            Err(error) if stop.is_cancelled() || !is_outage(&error) && !error.is::<NoAnswer>() => return Err(error),
             Err(_) if is_cut_off => {}
             Err(error) => {
                 tracing::warn!("waiting for PostgreSQL: {}", describe(&error));

@@ -4,7 +4,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::scene::{IMPORT, Scene, scene};
-use crate::support::{Postgres, Site, assert_contains, id, until};
+use crate::support::{Postgres, Process, Site, assert_contains, id, until};
 
 #[test]
 fn workers_ride_out_a_redis_that_loses_everything_and_it_does_not_grow() {
@@ -55,19 +55,45 @@ fn every_kind_of_process_rides_out_a_crash_of_postgres() {
     assert!(latecomer.is_running() && roles.iter_mut().all(|role| role.is_running()));
 }
 
-#[test]
-fn a_chunk_whose_connection_falls_silent_is_tried_again() {
-    let site = Site::on(Postgres::own());
-    site.set_scene();
-    site.write("rowlift.toml", "[limits]\nstatement_timeout = \"3s\"\n");
-    let (import, importer) = site.importer_at_gate();
+/// Freezes the session that waits at the gate until the importer has given it up.
+fn fall_silent(site: &Site, importer: &Process) {
     let backend =
         Pid::from_raw(site.number("SELECT min(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep'") as i32);
     kill(backend, Signal::SIGSTOP).unwrap();
     site.open_gate();
     until("the importer gives the connection up", || importer.stderr().contains("did not answer"));
     kill(backend, Signal::SIGCONT).unwrap();
+}
+
+fn impatient_scene() -> Site {
+    let site = Site::on(Postgres::own());
+    site.set_scene();
+    site.write("rowlift.toml", "[limits]\nstatement_timeout = \"3s\"\n");
+    site
+}
+
+#[test]
+fn a_chunk_whose_connection_falls_silent_is_tried_again() {
+    let site = impatient_scene();
+    let (import, importer) = site.importer_at_gate();
+    fall_silent(&site, &importer);
     site.assert_exact(&import);
+}
+
+#[test]
+fn so_is_a_plan_whether_it_asks_about_cells_or_writes_them_all() {
+    let asks = "CREATE DOMAIN gated AS integer CHECK (pass_gate(VALUE)); ALTER TABLE items ADD spare gated";
+    for (file, options) in [("sku,quantity,spare\nS1,2,1\n", ""), ("sku,quantity\nS1,1\n", "--all-or-nothing")] {
+        let site = impatient_scene();
+        site.sql(asks);
+        site.write("items.csv", file);
+        site.close_gate(1);
+        let mut importer = site.spawn(&format!("{IMPORT} {options}"));
+        site.until_at_gate();
+        fall_silent(&site, &importer);
+        importer.wait().exited(0);
+        assert_eq!(site.sql("SELECT sku FROM writes"), "S1");
+    }
 }
 
 #[test]

@@ -142,7 +142,7 @@ pub async fn rest_until_ended(app: &App, id: Uuid, since: Instant, time: Duratio
     loop {
         tokio::time::sleep_until(until.min(Instant::now() + QUICKEST_POLL.max(since.elapsed() / 50)).into()).await;
         // An error is for the caller's next summary to meet.
-        if Instant::now() >= until || !app.db.run(&ended).await.is_ok_and(|rows| rows.is_empty()) {
+        if Instant::now() >= until || !app.in_time(1, app.db.run(&ended)).await.is_ok_and(|rows| rows.is_empty()) {
             return;
         }
     }

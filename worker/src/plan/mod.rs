@@ -91,11 +91,11 @@ struct Planner {
 impl Planner {
     /// Runs a short transaction from a blocking thread.
     fn ask<T>(&self, question: impl AsyncFnOnce(&mut Tx) -> Result<T>) -> Result<T> {
-        self.runtime.block_on(async {
+        self.runtime.block_on(self.app.in_time(1, async {
             let mut tx = begin(&self.app, self.id).await?;
             let answer = question(&mut tx).await?;
             tx.rollback().await.map(|()| answer)
-        })
+        }))
     }
 }
 
@@ -139,7 +139,7 @@ async fn prepare(
     lease: &Lease,
 ) -> Result<(Recipe, Reader, Prepared)> {
     let mut opened = Opened::of_file(app, import, file, Depth::Whole).await?;
-    let recipe = opened.recipe(app, import).await?;
+    let recipe = app.in_time(1, opened.recipe(app, import)).await?;
     let Opened { reader, source, .. } = opened;
     let planner = Planner {
         app: app.clone(),

@@ -4,7 +4,7 @@
 //! the survey saw may be out of date by the time of the write, as a probe may be, and the same guards catch that.
 
 use anyhow::Result;
-use futures::TryStreamExt;
+use futures::{Stream, StreamExt, TryStreamExt};
 use rowlift_rows::line;
 use rowlift_rows::sort::{Sorted, Sorter};
 use rowlift_shared::sql::{all, commas};
@@ -70,19 +70,12 @@ impl<'a> Survey<'a> {
         let reading = runtime.spawn(async move {
             let mut tx = begin(&app, id).await?;
             tx.later("SET LOCAL statement_timeout = 0");
-            let (mut rows, mut block) =
-                (tx.ready().await?.copy_out_raw(&copy).await?, Vec::with_capacity(2 * BLOCK_BYTES));
-            // Each message is one row.
-            while let Some(row) = rows.try_next().await? {
-                block.extend_from_slice(row.strip_suffix(b"\n").unwrap_or(&row));
-                block.extend_from_slice(b"\t\n");
-                if block.len() >= BLOCK_BYTES {
-                    sender.send(std::mem::replace(&mut block, Vec::with_capacity(2 * BLOCK_BYTES))).await?;
-                }
+            let mut rows = app.in_time(1, async { Ok(tx.ready().await?.copy_out_raw(&copy).await?.fuse()) }).await?;
+            while let Some(block) = app.in_time(1, next_block(&mut rows)).await? {
+                sender.send(block).await?;
             }
             drop(rows);
-            sender.send(block).await?;
-            tx.commit().await
+            app.in_time(1, tx.commit()).await
         });
         let sorting = runtime.spawn_blocking(move || {
             let (mut sorter, mut key) = (Sorter::new(SORT_BYTES), Vec::new());
@@ -112,4 +105,19 @@ impl<'a> Survey<'a> {
             Ok(Surveyed::Rows(sorted))
         })
     }
+}
+
+/// Some lines of a `COPY`, each of whose messages is one row.
+async fn next_block(
+    rows: &mut (impl Stream<Item = sqlx::Result<impl AsRef<[u8]>>> + Unpin),
+) -> Result<Option<Vec<u8>>> {
+    let mut block = Vec::with_capacity(2 * BLOCK_BYTES);
+    while block.len() < BLOCK_BYTES
+        && let Some(row) = rows.try_next().await?
+    {
+        let row = row.as_ref();
+        block.extend_from_slice(row.strip_suffix(b"\n").unwrap_or(row));
+        block.extend_from_slice(b"\t\n");
+    }
+    Ok(Some(block).filter(|block| !block.is_empty()))
 }

@@ -100,8 +100,8 @@ pub async fn whole(app: &App, run: &Run, undoing: &Undoing, lease: &Lease) -> Re
         run.import.totals.as_ref().map_or(0, |totals| totals.figures.rows.created + totals.figures.rows.updated);
     for step in 0..undoing.chunks.len() as u32 {
         lease.report(Phase::Undoing, figures.deleted + figures.restored + figures.kept + figures.gone, total)?;
-        let reverted = undoing.revert(&mut tx, id, recipe, step, false).await?;
-        save(&mut tx, id, step, &reverted).await?;
+        let reverted = app.in_time(1, undoing.revert(&mut tx, id, recipe, step, false)).await?;
+        app.in_time(1, save(&mut tx, id, step, &reverted)).await?;
         add(&mut figures, reverted.figures);
     }
     if let Some(reason) = whole_refusal(&figures) {
