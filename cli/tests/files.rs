@@ -107,6 +107,74 @@ fn a_created_table_loses_nothing_and_takes_the_same_file_again() {
 }
 
 #[test]
+fn a_create_that_fails_leaves_no_table_in_the_way_of_its_own_advice() {
+    let site = Site::new();
+    site.write("t.csv", "Day,Amount\n03/04/2024,5\n05/06/2024,6\n");
+    for (options, cause) in
+        [("", "--date-order"), ("--map Price=x", "does not have"), ("--map Day=amount", "two columns")]
+    {
+        assert_contains(error_of(&site, &format!("import t.csv --into t --create {options}")), cause);
+    }
+    site.write("wide.csv", Vec::from_iter((0..1700).map(|n| format!("c{n}"))).join(","));
+    assert!(error_of(&site, "import wide.csv --into t --create").starts_with("cannot create the table"));
+    site.json("import t.csv --into t --create --date-order dmy", 0);
+    assert_eq!(site.sql("SELECT min(day), sum(amount) FROM t"), "2024-04-03|11");
+}
+
+#[test]
+fn a_file_without_a_header_keeps_its_first_row() {
+    let site = Site::new();
+    site.sql("CREATE TABLE t (day date, amount numeric CHECK (amount < 0))");
+    site.write("t.csv", "01/15/2024,5.00,Ann\n01/16/2024,-6.00,Bo\n");
+    let import = "import t.csv --into t --mode append --map '#1=day' --map '#2=amount'";
+    for line in [import, "import t.csv --into made --create"] {
+        assert_contains(error_of(&site, line), "--header-row 0");
+    }
+    site.json(&format!("{import} --header-row 0 --rejects bad.csv"), 3);
+    site.write("bad.csv", site.read("bad.csv").replace(",5.00,", ",-5.00,"));
+    site.json("import bad.csv --into t", 0);
+    assert_eq!(site.sql("SELECT min(day), sum(amount) FROM t"), "2024-01-15|-11.00");
+    site.json("import t.csv --into made --create --header-row 0", 0);
+    assert_eq!(site.sql("SELECT min(column_1), min(column_3) FROM made"), "2024-01-15|Ann");
+}
+
+#[test]
+fn a_rejects_file_changes_no_value_on_its_way_back() {
+    let site = Site::new();
+    site.sql("CREATE TABLE t (k int PRIMARY KEY, n numeric, code bigint, v jsonb)");
+    let again = |file: &str, mend: fn(String) -> String, status| {
+        site.write("t.txt", file);
+        site.write("bad.csv", mend(site.output(&format!("rejects {}", id(&site.json("import t.txt --into t", 3))), 0)));
+        counts(&site.json("import bad.csv --into t", status))
+    };
+    let strings = r#"[{"k": 1, "n": "x", "v": "123"}, {"k": 2, "n": "x", "v": "hello"}]"#;
+    assert_eq!(again(strings, |file| file.replace(",x,", ",1,"), 0), "total 2, created 2");
+    assert_eq!(site.sql("SELECT jsonb_agg(v ORDER BY k) FROM t"), r#"["123", "hello"]"#);
+    assert_eq!(again("k,n\n3,$5\n4,$6\n5,€7\n", |file| file, 3), "total 1, rejected 1");
+    let with_semicolons = |file: String| file.replace(',', ";").replace(";tbd", ";1,250");
+    let held = r#"[{"k": 6, "n": 1.5}, {"k": 7, "n": "tbd"}]"#;
+    assert_eq!(again(held, with_semicolons, 3), "total 1, rejected 1");
+    assert_eq!(site.sql("SELECT string_agg(k::text, '' ORDER BY k) FROM t"), "12346");
+}
+
+#[test]
+fn rejects_files_can_be_joined_only_if_their_imports_had_the_same_options() {
+    let site = Site::new();
+    site.sql("CREATE TABLE t (shop int, k int, n int, PRIMARY KEY (shop, k))");
+    let rejects = |k: u8, shop: u8| {
+        site.write("t.csv", format!("k,n\n{k},x\n"));
+        let import = id(&site.json(&format!("import t.csv --into t --set shop={shop}"), 3));
+        site.output(&format!("rejects {import}"), 0).replace(",x", ",5")
+    };
+    let joined = |shop| site.write("both.csv", rejects(1, 1) + rejects(2, shop).split_once('\n').unwrap().1);
+    joined(2);
+    assert_contains(error_of(&site, "import both.csv --into t"), "which had other options");
+    joined(1);
+    site.json("import both.csv --into public.t", 0);
+    assert_eq!(site.sql("SELECT * FROM t ORDER BY k"), "1|1|5\n1|2|5");
+}
+
+#[test]
 fn a_near_miss_is_suggested_and_not_assumed() {
     let site = Site::new();
     site.sql("CREATE TABLE t (sku text PRIMARY KEY, quantity integer NOT NULL)");

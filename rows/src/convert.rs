@@ -25,8 +25,9 @@ use serde::{Deserialize, Serialize};
 pub(crate) use self::exact::compare_numbers;
 use self::field::Field;
 use self::poll::Neighbours;
-pub(crate) use self::reader::read_literal;
+pub(crate) use self::reader::{LOST_DIGITS, OTHER_CURRENCY, read_literal};
 pub use self::reading::{Ambiguity, Choice, DateOrder, DecimalMark, Reading};
+pub(crate) use self::words::write_json;
 use crate::kind::Kind;
 use crate::problem::Problem;
 use crate::rules::Rules;
@@ -65,13 +66,16 @@ pub struct Column {
     pub replace: BTreeMap<String, String>,
     /// Given for this one column. It wins over the conventions.
     pub reading: Reading,
+    /// The decimal mark of `reading` may be one that nobody wrote: that of numbers which a workbook or JSON held as
+    /// such. It then does not make thousands of a `1,250` between semicolons.
+    pub is_mark_assumed: bool,
 }
 
 impl Column {
     /// A column with nothing but its type.
     pub fn new(name: impl Into<String>, position: usize, kind: Kind) -> Self {
         let (rules, replace, reading) = Default::default();
-        Self { name: name.into(), position, kind, rules, secret: false, replace, reading }
+        Self { name: name.into(), position, kind, rules, secret: false, replace, reading, is_mark_assumed: false }
     }
 }
 
@@ -97,6 +101,17 @@ impl Converter {
             Field::new(column, &conventions, read_as.delimiter == Some(';')).map_err(|why| format!("{name}: {why}"))
         };
         Ok(Self { fields: columns.into_iter().map(field).collect::<Result<_, _>>()?, reach })
+    }
+
+    /// One converter with the columns of all of these, under new names, and with what they have seen.
+    pub(crate) fn join(converters: impl IntoIterator<Item = (String, Converter)>) -> Self {
+        let mut joined = Self { fields: Vec::new(), reach: 0 };
+        for (name, mut converter) in converters {
+            converter.fields.iter_mut().for_each(|field| field.column.name.clone_from(&name));
+            joined.fields.append(&mut converter.fields);
+            joined.reach = joined.reach.max(converter.reach);
+        }
+        joined
     }
 
     /// A fault of the row as a whole, for which it is rejected without a look at its cells.

@@ -3,19 +3,19 @@
 use std::collections::HashSet;
 
 use chrono::Datelike;
-use serde::Serialize;
 
 use crate::convert::number::{self, Mark};
-use crate::convert::{Column, Conventions, Converter, date};
+use crate::convert::{Ambiguity, Column, Conventions, Converter, date};
 use crate::kind::Kind;
 use crate::names::{MAX_NAME_BYTES, fold, snake_case};
 use crate::source::{Cell, Held, ReadError, Record, Source, trim};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Inferred {
     pub position: usize,
     pub name: String,
     pub sql_type: &'static str,
+    /// It has read the column's cells, unless they are text.
+    converter: Option<Converter>,
 }
 
 /// A type that a column may have. A cell must convert to it, and also look like it: `007` converts to a number.
@@ -67,10 +67,16 @@ fn is_amount(cell: Cell<'_>) -> bool {
     !padded && number.currency.is_none() && (cell.held.is_number() || !code)
 }
 
-/// `None` for what is no date, or could as well be a number (`20240131`) or a version (`1.2.24`).
+/// `None` for what is no date, or could as well be a number (`20240131`), a version (`1.2.24`), or a code or a date
+/// that starts with its year (`20-11-12`).
 fn has_zone(cell: Cell<'_>, given: &Conventions) -> Option<bool> {
     let text = cell.text;
-    if text.bytes().all(|byte| byte.is_ascii_digit()) || (text.len() < 8 && text.contains('.')) {
+    let is_in_pairs =
+        matches!(text.as_bytes(), [_, _, b'-', _, _, b'-', _, _] | [_, _, b'-', _, _, b'-', _, _, b' ', ..]);
+    if text.bytes().all(|byte| byte.is_ascii_digit())
+        || (text.len() < 8 && text.contains('.'))
+        || (is_in_pairs && given.date_order.is_none())
+    {
         return None;
     }
     let written = date::parse(text, given.today.year(), given.date_order).ok()?;
@@ -81,7 +87,8 @@ fn has_zone(cell: Cell<'_>, given: &Conventions) -> Option<bool> {
 struct Candidates {
     position: usize,
     types: Vec<(&'static Type, Converter)>,
-    filled: bool,
+    /// Some cell shows a type. `NO` alone does not: it is Norway too.
+    is_typed: bool,
 }
 
 impl Candidates {
@@ -90,7 +97,7 @@ impl Candidates {
             let column = Column::new("", position, candidate.kind.clone());
             Some((candidate, Converter::new(vec![column], conventions.clone(), source.read_as()).ok()?))
         };
-        Self { position, types: TYPES.iter().filter_map(with_converter).collect(), filled: false }
+        Self { position, types: TYPES.iter().filter_map(with_converter).collect(), is_typed: false }
     }
 
     fn see(&mut self, record: &Record, conventions: &Conventions) {
@@ -99,20 +106,25 @@ impl Candidates {
         if cell.text.is_empty() || cell.held == Held::Error || conventions.nulls.iter().any(|null| null == cell.text) {
             return;
         }
-        self.filled = true;
+        self.is_typed |= cell.text != "NO";
         self.types.retain_mut(|(candidate, converter)| {
             (candidate.suits)(cell, conventions) && converter.cell(0, record).is_ok()
         });
     }
 
-    fn sql_type(mut self) -> &'static str {
-        let fits = self.types.iter_mut().filter(|_| self.filled).find_map(|(candidate, converter)| {
-            // Where the cells contradict each other some would be rejected. Where they are merely unclear, the import
-            // looks at the other columns, or asks.
-            (!converter.has_dissent()).then_some(candidate.sql)
-        });
-        fits.unwrap_or("text")
+    fn choose(self, name: String) -> Inferred {
+        // Where the cells contradict each other some would be rejected. Where they are merely unclear, the import
+        // looks at the other columns, or asks.
+        let (fits, converter) =
+            self.types.into_iter().find(|(_, converter)| self.is_typed && !converter.has_dissent()).unzip();
+        Inferred { position: self.position, name, sql_type: fits.map_or("text", |fits| fits.sql), converter }
     }
+}
+
+/// The question that an import into these columns would stop at.
+pub fn question(columns: &mut [Inferred]) -> Option<Ambiguity> {
+    let converters = columns.iter_mut().filter_map(|column| Some((column.name.clone(), column.converter.take()?)));
+    Converter::join(converters).settle().err()
 }
 
 /// Reads the whole source. Columns without a name are left out.
@@ -128,8 +140,8 @@ pub fn columns(source: &mut Source, conventions: &Conventions) -> Result<Vec<Inf
     let headers = source.headers();
     let mut names = Names { of_headers: headers.iter().map(|header| fold(header)).collect(), taken: HashSet::new() };
     let column = |candidates: Candidates| {
-        let position = candidates.position;
-        Inferred { position, name: names.next(&headers[position]), sql_type: candidates.sql_type() }
+        let name = names.next(&headers[candidates.position]);
+        candidates.choose(name)
     };
     Ok(all.into_iter().map(column).collect())
 }

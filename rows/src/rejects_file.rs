@@ -1,12 +1,12 @@
 //! The rejects file: CSV that says what is wrong with each row, and that imports once the rows are mended.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
-use crate::convert::{DecimalMark, Reading};
+use crate::convert::{DecimalMark, Reading, write_json};
 use crate::problem::Reject;
-use crate::source::{Record, trim};
+use crate::source::{Cell, Held, Record, trim};
 
 /// The columns that stand before the row's own.
 pub const OWN_COLUMNS: [&str; 4] = ["import_row", "import_line", "import_errors", "import_id"];
@@ -51,12 +51,16 @@ fn io_error(error: csv::Error) -> io::Error {
     }
 }
 
-/// The record's cells as text that means the same when it is read back under `readings`, which go by position.
-pub fn cells_of(record: &Record, readings: &BTreeMap<usize, Reading>) -> Vec<String> {
+/// The record's cells as text that means the same when it is read back under `readings`, with the cells at `json` as
+/// JSON. Both go by position.
+pub fn cells_of(record: &Record, readings: &BTreeMap<usize, Reading>, json: &BTreeSet<usize>) -> Vec<String> {
     let text = |position| {
-        let cell = record.cell(position);
+        let (cell, mut as_json) = (record.cell(position), String::new());
+        let value = Cell { text: trim(cell.text), ..cell };
+        let is_string_value = cell.held == Held::JsonString && json.contains(&position) && !value.text.is_empty();
         match readings.get(&position).and_then(|reading| reading.decimal) {
             Some(DecimalMark::Comma) if cell.held.is_number() => cell.text.replace('.', ","),
+            _ if is_string_value && write_json(value, &mut as_json).is_ok() => as_json,
             _ => cell.text.to_owned(),
         }
     };

@@ -23,12 +23,13 @@ use utoipa::ToSchema;
 
 use self::bytes::{Bytes, Content};
 pub use self::error::ReadError;
+pub use self::header::NO_HEADER;
 pub(crate) use self::json::{MAX_JSON_DEPTH, Members, Name, is_too_deep, json_value};
 pub(crate) use self::record::{Cell, ERROR_CELL, Held};
 pub use self::record::{Record, trim};
 use self::returned::Returned;
 use self::text::Text;
-use crate::problem::{alternatives, quoted};
+use crate::problem::{Problem, alternatives, quoted};
 
 pub const MAX_ROW_BYTES: usize = 16 << 20;
 /// Of columns that hold something.
@@ -44,7 +45,7 @@ const MAX_RATIO: u64 = 200;
 pub struct ReadOptions {
     pub delimiter: Option<char>,
     pub encoding: Option<String>,
-    /// As a spreadsheet numbers it.
+    /// As a spreadsheet numbers it, or [`NO_HEADER`].
     pub header_row: Option<u64>,
     pub sheet: Option<String>,
     /// Quotes are litter in this file, not syntax.
@@ -124,6 +125,10 @@ pub struct Source {
     /// Records that were read in search of the header.
     ahead: VecDeque<Record>,
     headers: Vec<String>,
+    /// What was taken for the header looks like a row.
+    may_lack_header: bool,
+    /// It has several names, so no row equals it by chance.
+    is_header_telling: bool,
     is_grid: bool,
     read_as: ReadAs,
     returned: Option<Returned>,
@@ -166,7 +171,16 @@ impl Source {
         let read_as = ReadAs { compression: bytes.is_gzip().then(|| "gzip".to_owned()), ..ReadAs::default() };
         let format = open_format(bytes, path, options, is_known, survey)?;
         let is_grid = matches!(format.layout(), Layout::Grid);
-        let mut source = Self { format, ahead: VecDeque::new(), headers: Vec::new(), is_grid, read_as, returned: None };
+        let mut source = Self {
+            format,
+            ahead: VecDeque::new(),
+            headers: Vec::new(),
+            may_lack_header: false,
+            is_header_telling: false,
+            is_grid,
+            read_as,
+            returned: None,
+        };
         match source.format.layout() {
             Layout::Named(names) => source.headers = names.iter().map(|name| header::name(name)).collect(),
             Layout::Counted | Layout::Grid => source.find_header(options.header_row, is_known)?,
@@ -178,12 +192,23 @@ impl Source {
     fn find_header(&mut self, row: Option<u64>, is_known: IsKnown<'_>) -> Result<(), ReadError> {
         let mut sample = header::sample(row, |record| self.format.next(record))?;
         let at = header::find(&sample, row, is_known)?;
-        let mut header = sample.drain(..=at).next_back().unwrap_or_default();
+        if let Some(rival) = header::rival(&sample, at, is_known) {
+            return Err(ReadError::TwoHeaders(rival.row, sample[at].row));
+        }
+        let mut header = match row == Some(NO_HEADER) && !returned::is_header(&sample[at]) {
+            true => header::numbered(&sample),
+            false => sample.drain(..=at).next_back().unwrap_or_default(),
+        };
         self.returned = Returned::recognise(&header, &sample);
         if let Some(returned) = &mut self.returned {
             returned.restore(&mut header);
         }
         self.headers = header::names(&header)?;
+        self.may_lack_header = row.is_none()
+            && self.returned.is_none()
+            && sample.first().is_some_and(|first| header::is_like_data(&header, first))
+            && header::known_names(&header, is_known) == 0;
+        self.is_header_telling = header.filled() > 1;
         if self.is_grid && self.returned.is_none() {
             // As in the CSV that the sheet would be saved as, notes beside the table are columns without a name.
             let width = sample.iter().map(Record::extent).fold(self.headers.len(), usize::max);
@@ -197,6 +222,12 @@ impl Source {
     /// Trimmed, and empty for a column without a name.
     pub fn headers(&self) -> &[String] {
         &self.headers
+    }
+
+    /// Fails where mapping by position, or making a table, could lose the first row as a header.
+    pub fn require_header(&self) -> Result<(), ReadError> {
+        let doubted = self.read_as.header_row.filter(|_| self.may_lack_header);
+        doubted.map_or(Ok(()), |row| Err(ReadError::HeaderLikeData(row)))
     }
 
     pub fn read_as(&self) -> &ReadAs {
@@ -235,6 +266,11 @@ impl Source {
         self.returned.as_ref().map(Returned::import_id)
     }
 
+    /// The other imports that rows of a rejects file have named so far.
+    pub fn other_origins(&self) -> impl Iterator<Item = &str> {
+        self.returned.iter().flat_map(Returned::other_ids)
+    }
+
     /// Reads the next row that is not empty. False at the end.
     #[inline]
     pub fn read(&mut self, record: &mut Record) -> Result<bool, ReadError> {
@@ -253,6 +289,9 @@ impl Source {
             }
             if record.len() != self.headers.len() || record.len() > MAX_COLUMNS {
                 self.fit(record)?;
+            }
+            if self.is_header_telling && self.headers.iter().enumerate().all(|(n, name)| trim(record.text(n)) == name) {
+                record.set_fault(Problem::of_row("the row repeats the header").with_detail("delete it"));
             }
             if !record.is_blank() {
                 return Ok(true);

@@ -7,6 +7,7 @@ use axum::Form;
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
+use rowlift_rows::source::NO_HEADER;
 use rowlift_rows::source::ReadAs;
 use rowlift_shared::destination::{FieldInfo, Slot};
 use rowlift_shared::imports::Import;
@@ -163,7 +164,10 @@ fn describe(read_as: &ReadAs) -> String {
         read_as.sheet.as_ref().map(|sheet| format!("sheet “{sheet}”")),
         separator,
         read_as.encoding.clone(),
-        read_as.header_row.map(|row| format!("column names in row {row}")),
+        read_as.header_row.map(|row| match row {
+            NO_HEADER => "no column names".into(),
+            row => format!("column names in row {row}"),
+        }),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use rowlift_rows::kind::Kind;
+use rowlift_rows::source::NO_HEADER;
 use rowlift_shared::App;
 use rowlift_shared::choices::{self, Choices};
 use rowlift_shared::destination::{Destination, Slot};
@@ -110,7 +111,8 @@ pub fn reading(preview: Option<&Preview>) -> Vec<Menu> {
     let format = preview.map(|preview| preview.read_as.format.as_str());
     let sheets: Vec<_> = preview.iter().flat_map(|it| &it.sheets).map(|sheet| (sheet.clone(), sheet.clone())).collect();
     let (is_workbook, is_json) = (!sheets.is_empty(), matches!(format, Some("json" | "jsonl")));
-    let rows = (1..=HEADER_ROWS).map(|row| (row.to_string(), format!("Row {row}"))).collect();
+    let rows = (1..=HEADER_ROWS).map(|row| (row.to_string(), format!("Row {row}")));
+    let rows = [(NO_HEADER.to_string(), "No row".into())].into_iter().chain(rows).collect();
     let menus = [
         (is_workbook, menu("sheet", "Sheet", sheets)),
         (!is_json, menu("header_row", "Column names are in", rows)),

@@ -16,6 +16,7 @@ use rowlift_shared::options::Options;
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
+use super::parameters::{Exactly, Nothing};
 use super::uploads::{Previewed, previewed};
 use crate::access::{self, Caller, Visible};
 use crate::actions::Action;
@@ -62,6 +63,7 @@ pub struct MappingChange {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
 pub struct Resuming {
     /// Also if a later import has written to the table
     force: Option<bool>,
@@ -69,6 +71,7 @@ pub struct Resuming {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
 pub struct Undoing {
     /// Change nothing, and say in `undo` what would be deleted, restored and kept
     check: Option<bool>,
@@ -118,7 +121,12 @@ pub async fn preview(State(web): State<Web>, visible: Visible) -> Result<Json<Pr
     request_body = MappingChange,
     responses((status = 200, description = "The summary", body = Summary)),
 )]
-pub async fn map(State(web): State<Web>, visible: Visible, body: axum::body::Bytes) -> Result<Json<Summary>> {
+pub async fn map(
+    State(web): State<Web>,
+    visible: Visible,
+    _: Exactly<Nothing>,
+    body: axum::body::Bytes,
+) -> Result<Json<Summary>> {
     // Not axum's extractor, which would insist on a Content-Type that curl does not send by itself.
     let invalid = |error: serde_json::Error| Problem::invalid(format!("the body is not a mapping: {error}"));
     let change: MappingChange = serde_json::from_slice(&body).map_err(invalid)?;
@@ -138,7 +146,7 @@ pub async fn map(State(web): State<Web>, visible: Visible, body: axum::body::Byt
 #[utoipa::path(post, path = "/api/imports/{id}/check", tag = "imports", params(("id" = Uuid, Path)),
     responses((status = 200, description = "The check is under way", body = Summary)),
 )]
-pub async fn check(State(web): State<Web>, visible: Visible) -> Result<Json<Summary>> {
+pub async fn check(State(web): State<Web>, visible: Visible, _: Exactly<Nothing>) -> Result<Json<Summary>> {
     act(web, visible, Action::Check).await
 }
 
@@ -146,7 +154,7 @@ pub async fn check(State(web): State<Web>, visible: Visible) -> Result<Json<Summ
 #[utoipa::path(post, path = "/api/imports/{id}/start", tag = "imports", params(("id" = Uuid, Path)),
     responses((status = 200, description = "The import is under way", body = Summary)),
 )]
-pub async fn start(State(web): State<Web>, visible: Visible) -> Result<Json<Summary>> {
+pub async fn start(State(web): State<Web>, visible: Visible, _: Exactly<Nothing>) -> Result<Json<Summary>> {
     act(web, visible, Action::Start).await
 }
 
@@ -154,7 +162,7 @@ pub async fn start(State(web): State<Web>, visible: Visible) -> Result<Json<Summ
 #[utoipa::path(post, path = "/api/imports/{id}/cancel", tag = "imports", params(("id" = Uuid, Path)),
     responses((status = 200, description = "No more rows are written", body = Summary)),
 )]
-pub async fn cancel(State(web): State<Web>, visible: Visible) -> Result<Json<Summary>> {
+pub async fn cancel(State(web): State<Web>, visible: Visible, _: Exactly<Nothing>) -> Result<Json<Summary>> {
     act(web, visible, Action::Cancel).await
 }
 
@@ -162,7 +170,11 @@ pub async fn cancel(State(web): State<Web>, visible: Visible) -> Result<Json<Sum
 #[utoipa::path(post, path = "/api/imports/{id}/resume", tag = "imports", params(("id" = Uuid, Path), Resuming),
     responses((status = 200, description = "The import is under way again", body = Summary)),
 )]
-pub async fn resume(State(web): State<Web>, visible: Visible, Query(asked): Query<Resuming>) -> Result<Json<Summary>> {
+pub async fn resume(
+    State(web): State<Web>,
+    visible: Visible,
+    Exactly(asked): Exactly<Resuming>,
+) -> Result<Json<Summary>> {
     act(web, visible, Action::Resume { force: asked.force == Some(true) }).await
 }
 
@@ -170,7 +182,7 @@ pub async fn resume(State(web): State<Web>, visible: Visible, Query(asked): Quer
 #[utoipa::path(post, path = "/api/imports/{id}/undo", tag = "imports", params(("id" = Uuid, Path), Undoing),
     responses((status = 200, description = "The undo is under way", body = Summary)),
 )]
-pub async fn undo(State(web): State<Web>, visible: Visible, Query(asked): Query<Undoing>) -> Result<Json<Summary>> {
+pub async fn undo(State(web): State<Web>, visible: Visible, Exactly(asked): Exactly<Undoing>) -> Result<Json<Summary>> {
     if asked.check != Some(true) {
         return act(web, visible, Action::Undo).await;
     }

@@ -1,9 +1,12 @@
-//! The query of an upload: the target, and the options of `rowlift import`.
+//! The query of an upload (the target, and the options of `rowlift import`), and that of an action.
 
 use std::fmt::Display;
 
+use axum::extract::{FromRequestParts, Query};
+use axum::http::request::Parts;
 use rowlift_shared::options::{Options, column_and_value, each_once, header_and_column};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use utoipa::openapi::path::{Parameter, ParameterBuilder, ParameterIn};
 use utoipa::openapi::{RefOr, Required, Schema};
@@ -20,6 +23,26 @@ pub struct UploadParameters {
     pub file_name: Option<String>,
     /// Start at once, with the columns matched by name and by `map`
     pub start: Option<bool>,
+}
+
+/// The query of a request that changes something. An unknown parameter is refused, as it may have meant "only check".
+pub struct Exactly<T>(pub T);
+
+/// An action's query that is to be empty.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Nothing {}
+
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Exactly<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self> {
+        query(request).map(Exactly)
+    }
+}
+
+pub fn query<T: DeserializeOwned>(request: &Parts) -> Result<T> {
+    Ok(Query::try_from_uri(&request.uri).map_err(|refusal| Problem::invalid(refusal.body_text()))?.0)
 }
 
 const OWN: [&str; 3] = ["target", "file_name", "start"];

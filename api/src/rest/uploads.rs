@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use super::parameters::{self, OptionParameters, UploadParameters};
+use super::parameters::{self, Exactly, OptionParameters, UploadParameters};
 use crate::access::{self, Caller, Visible};
 use crate::messages::reworded;
 use crate::problem::{Problem, Result};
@@ -59,6 +59,7 @@ struct File(Vec<u8>);
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
+#[serde(deny_unknown_fields)]
 pub struct Start {
     /// Start at once
     start: Option<bool>,
@@ -81,9 +82,8 @@ impl FromRequestParts<Web> for Asked {
 
     async fn from_request_parts(request: &mut Parts, web: &Web) -> Result<Asked> {
         let Caller(user) = Caller::from_request_parts(request, web).await?;
-        let unreadable = |refusal: axum::extract::rejection::QueryRejection| Problem::invalid(refusal.body_text());
-        let Query(own) = Query::<UploadParameters>::try_from_uri(&request.uri).map_err(unreadable)?;
-        let Query(all) = Query::<Vec<(String, String)>>::try_from_uri(&request.uri).map_err(unreadable)?;
+        let own: UploadParameters = parameters::query(request)?;
+        let all: Vec<(String, String)> = parameters::query(request)?;
         let target = access::target(&web.app, &user, &own.target)?.clone();
         let options = parameters::options(&all)?;
         let key =
@@ -189,7 +189,11 @@ pub async fn put(
 #[utoipa::path(post, path = "/api/imports/{id}/uploaded", tag = "uploads", params(("id" = Uuid, Path), Start),
     responses((status = 200, description = "As after an upload in one step", body = Previewed)),
 )]
-pub async fn confirm(State(web): State<Web>, visible: Visible, Query(asked): Query<Start>) -> Result<Json<Previewed>> {
+pub async fn confirm(
+    State(web): State<Web>,
+    visible: Visible,
+    Exactly(asked): Exactly<Start>,
+) -> Result<Json<Previewed>> {
     visible.may_map(&web.app)?;
     upload::confirm(&web.app, visible.import.id).await?;
     let import = Import::get(&web.app, visible.import.id).await?;

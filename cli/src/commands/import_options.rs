@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 
+use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::error::ErrorKind;
-use clap::{Args, value_parser};
 use rowlift_rows::convert::{DateOrder, DecimalMark};
 use rowlift_shared::options::{
     self, Blank, Delimiter, Duplicates, Mode, Options, Percent, column_and_value, header_and_column,
@@ -65,8 +65,8 @@ pub struct Flags {
     /// The text encoding, such as utf-8 or windows-1252
     #[arg(long, value_name = "NAME", help_heading = READING)]
     encoding: Option<String>,
-    /// The row that holds the headers, counted from 1
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..), help_heading = READING)]
+    /// The row that holds the headers, counted from 1; 0 if there is none
+    #[arg(long, value_name = "N", help_heading = READING)]
     header_row: Option<u64>,
     /// The sheet of a workbook [default: the first visible one with data]
     #[arg(long, value_name = "NAME", help_heading = READING)]

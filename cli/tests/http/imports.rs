@@ -96,6 +96,26 @@ fn copies_of_a_request_make_one_import() {
 }
 
 #[test]
+fn nothing_is_written_for_a_request_whose_parameters_would_go_unheard() {
+    let site = Site::new();
+    let (_server, ana) = (serve(&site, "up", ""), Client::of(&site, "ana"));
+    let send = |more: &str| {
+        let request = ana.request(&format!("POST /api/imports?target=products{more}"));
+        Answer::to(request.header("Idempotency-Key", "k").body("sku,name\nA,Lamp\n"))
+    };
+    let path = send("").header("location").to_owned();
+    for more in ["&check=true", "&start=true&mode=insert"] {
+        assert_contains(send(more).problem(422), "other options");
+    }
+    for action in ["start?check=true", "uploaded?start=true&check=true", "resume?check=true"] {
+        assert_contains(ana.ask(&format!("POST {path}/{action}")).problem(422), "check");
+    }
+    send("&start=true").json(200);
+    assert_eq!(counts(&ana.follow(&path)), "total 1, created 1");
+    assert_contains(ana.ask(&format!("POST {path}/undo?dry_run=true")).problem(422), "dry_run");
+}
+
+#[test]
 fn watchers_see_the_end_though_another_process_does_the_work() {
     let site = Site::new();
     let (mut server, ana) = (serve(&site, "api", ""), Client::of(&site, "ana"));

@@ -22,7 +22,7 @@ pub fn read(bytes: &[u8], options: ReadOptions) {
     let Ok(mut source) = open().inspect_err(|error| drop(error.to_string())) else { return };
     let mut record = Record::default();
     while let Ok(true) = source.read(&mut record) {
-        assert_eq!(rejects_file::cells_of(&record, &BTreeMap::new()).len(), record.len());
+        assert_eq!(rejects_file::cells_of(&record, &BTreeMap::new(), &[0].into()).len(), record.len());
     }
     for column in infer::columns(&mut open().unwrap(), &conventions()).unwrap_or_default() {
         assert!((1..=63).contains(&column.name.len()));

@@ -31,7 +31,8 @@ impl Field {
     pub fn new(column: Column, conventions: &Conventions, between_semicolons: bool) -> Result<Self, String> {
         let kind = column.kind.element().clone();
         let rules = Rulebook::new(&column.rules, &kind)?;
-        let reader = Reader::new(column.reading, conventions, between_semicolons);
+        let mut reader = Reader::new(column.reading, conventions, between_semicolons);
+        reader.is_mark_assumed = column.is_mark_assumed;
         let (prefixed, canonical, padded, array) = Default::default();
         let nulls = conventions.nulls.iter().map(|null| trim(null).to_owned()).collect();
         Ok(Self { column, nulls, item: Item { kind, rules, reader, prefixed, canonical, padded }, array })

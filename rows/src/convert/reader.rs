@@ -13,12 +13,17 @@ use crate::problem::Flaw;
 use crate::source::{Cell, Held};
 use crate::wording::counted;
 
+pub const LOST_DIGITS: &str = "a number whose last digits a spreadsheet has dropped";
+pub const OTHER_CURRENCY: &str = "in another currency than the column's other amounts";
+
 pub struct Reader {
     pub marks: Poll<DecimalMark>,
     pub orders: Poll<DateOrder>,
     currencies: Poll<&'static str>,
     /// Semicolons are what spreadsheets separate with where the comma is the decimal mark.
     between_semicolons: bool,
+    /// See [`super::Column::is_mark_assumed`].
+    pub is_mark_assumed: bool,
     /// Whether the file held a fraction as a number. The rejects file has to write it with some mark.
     held_a_fraction: bool,
     timezone: Tz,
@@ -41,6 +46,7 @@ impl Reader {
             orders: Poll::new(reading.date_order.or(conventions.date_order)),
             currencies: Poll::new(None),
             between_semicolons,
+            is_mark_assumed: false,
             held_a_fraction: false,
             timezone: conventions.timezone,
             this_year: conventions.today.year(),
@@ -115,6 +121,9 @@ impl Reader {
             // It is about to be rejected, and a slip must not turn its neighbours' thousands into fractions.
             Mark::Decimal(_) if whole && written.has_fraction() => {}
             Mark::Decimal(mark) => self.vote_for(mark, cell)?,
+            Mark::Either(mark @ DecimalMark::Comma) if self.is_mark_assumed && self.between_semicolons && !whole => {
+                self.vote_for(mark, cell)?;
+            }
             Mark::Either(mark) => {
                 let assumption = if whole {
                     Assumption { answer: mark.other(), safe: true }
@@ -125,13 +134,10 @@ impl Reader {
                 grouped = self.marks.doubt(assumption, cell.text, cell.line) != mark;
             }
         }
-        currency
-            .map_err(|usual| Flaw::new(format!("in another currency than the column's other amounts ({usual})")))?;
+        currency.map_err(|usual| Flaw::new(format!("{OTHER_CURRENCY} ({usual})")))?;
         self.number.set(&written, grouped);
         if whole && written.lost_digits(cell.held, &self.number) {
-            return Err(Flaw::new(
-                "a number whose last digits a spreadsheet has dropped; export it again with the column as text",
-            ));
+            return Err(Flaw::new(format!("{LOST_DIGITS}; export it again with the column as text")));
         }
         Ok(&self.number)
     }

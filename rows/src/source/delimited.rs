@@ -72,7 +72,8 @@ impl Format for Delimited {
                 self.skip_empty_lines();
             }
             let (rest, ended) = (self.text.rest(), self.text.ended());
-            if rest.is_empty() && ended {
+            // DOS ends a file with Ctrl-Z.
+            if ended && matches!(rest, "" | "\x1a") {
                 return Ok(false);
             }
             if let Some(taken) = self.dialect.split(rest, ended, record) {

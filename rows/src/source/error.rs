@@ -44,6 +44,16 @@ pub enum ReadError {
     BadDelimiter(char),
     #[error("row {0} is empty or past the end of the file; give --header-row the row that holds the column names")]
     NoHeaderAt(u64),
+    #[error(
+        "row {0} and row {1} may each hold the column names, and the rows between them would not be imported; \
+         say which with --header-row {0} or --header-row {1}"
+    )]
+    TwoHeaders(u64, u64),
+    #[error(
+        "row {0} looks like data, not like column names; use --header-row 0 if the file has none, \
+         or else --header-row {0}"
+    )]
+    HeaderLikeData(u64),
     #[error("the header on line {line} cannot be read: {why}")]
     BadHeader { line: u64, why: String },
     #[error("the workbook has no sheet {}; give --sheet {}", quoted(.name), alternatives(.sheets))]
@@ -63,7 +73,7 @@ fn size(bytes: u64) -> String {
 impl ReadError {
     /// Another encoding, separator or header row may make the same file readable.
     pub fn may_be_a_wrong_guess(&self) -> bool {
-        matches!(self, Self::NotText | Self::BadHeader { .. })
+        matches!(self, Self::NotText | Self::BadHeader { .. } | Self::TwoHeaders(..))
     }
 
     /// Unpackers report bad data as I/O errors too, but only the disk's come from the operating system.

@@ -2,10 +2,15 @@
 
 use std::collections::HashSet;
 
-use super::{IsKnown, MAX_COLUMNS, MAX_WIDTH, ReadError, Record, returned, trim};
-use crate::convert::number;
+use super::{Held, IsKnown, MAX_COLUMNS, MAX_WIDTH, ReadError, Record, returned, trim};
+use crate::convert::{date, number};
+
+/// As the number of the header's row: the file has none.
+pub const NO_HEADER: u64 = 0;
 
 const SAMPLE_ROWS: usize = 100;
+/// A block of titles may have a header of its own, but no more rows than this under it.
+const MOST_TITLE_ROWS: usize = 5;
 const SAMPLE_BYTES: usize = 2 << 20;
 /// No column name is longer, and `is_known` need not be bothered with essays.
 const MAX_NAME_BYTES: usize = 1_000;
@@ -36,6 +41,8 @@ pub fn sample(
 pub fn find(sample: &[Record], header_row: Option<u64>, is_known: IsKnown<'_>) -> Result<usize, ReadError> {
     match (sample.first(), header_row) {
         (Some(first), _) if returned::is_header(first) || Some(first.row) == header_row => Ok(0),
+        (Some(_), Some(NO_HEADER)) => Ok(0),
+        (None, Some(NO_HEADER)) => Err(ReadError::Empty),
         (_, Some(row)) => Err(ReadError::NoHeaderAt(row)),
         (None, None) => Err(ReadError::Empty),
         (Some(_), None) => {
@@ -43,6 +50,42 @@ pub fn find(sample: &[Record], header_row: Option<u64>, is_known: IsKnown<'_>) -
             Ok(by_names(sample, shaped, is_known).unwrap_or(shaped))
         }
     }
+}
+
+/// An earlier row that may be the header just as well, so that the rows under it would be lost as titles.
+pub fn rival<'a>(sample: &'a [Record], at: usize, is_known: IsKnown<'_>) -> Option<&'a Record> {
+    let header = &sample[at];
+    let is_rival = |&(place, row): &(usize, &Record)| {
+        let is_joined = header.row - row.row == (at - place) as u64;
+        let is_plausible = match known_names(row, is_known) {
+            0 => false,
+            // Two cells may be a label and its value.
+            1 => row.filled() >= header.filled().max(3),
+            _ => true,
+        };
+        is_plausible && (is_joined || at - place - 1 > MOST_TITLE_ROWS)
+    };
+    sample[..at.saturating_sub(1)].iter().enumerate().find(is_rival).map(|(_, row)| row)
+}
+
+/// The header has dates or amounts wherever the row under it has, which names seldom do. Years and ordinals may.
+pub fn is_like_data(header: &Record, first: &Record) -> bool {
+    let is_date = |text: &str| number::parse(text).is_none() && date::parse(text, 2000, None).is_ok();
+    let is_number = |text: &str| number::parse(text).is_some();
+    let is_amount = |text: &str| number::parse(text).is_some_and(|number| !number.fraction.is_empty());
+    let pairs = || header.texts().map(trim).zip(first.texts().map(trim));
+    let is_alike = |(above, cell): (&str, &str)| {
+        above.is_empty() || cell.is_empty() || (is_date(above), is_number(above)) == (is_date(cell), is_number(cell))
+    };
+    pairs().all(is_alike) && pairs().any(|(above, cell)| !cell.is_empty() && (is_date(above) || is_amount(above)))
+}
+
+/// Names for the columns of a file that has none.
+pub fn numbered(sample: &[Record]) -> Record {
+    let mut header = Record::default();
+    (0..sample.iter().map(Record::extent).fold(0, usize::max))
+        .for_each(|position| header.set_shown(position, format_args!("Column {}", position + 1), Held::Text));
+    header
 }
 
 /// How many different cells of the row are names that the target knows.

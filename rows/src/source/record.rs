@@ -6,6 +6,8 @@ use super::MAX_WIDTH;
 use crate::problem::Problem;
 
 pub(crate) const ERROR_CELL: &str = "an error or a formula without a result, not a value";
+pub(super) const UNCLOSED_QUOTE: &str = "the row has a quote (\") that is not closed properly";
+pub(super) const UNDECODED: &str = "the row has bytes that are not";
 pub(super) const TOO_MANY_CELLS: &str = "the row has more cells than the header";
 
 /// What a file holds a cell as.

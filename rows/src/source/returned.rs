@@ -1,15 +1,23 @@
 //! A rejects file on its way back in, perhaps after a spreadsheet has saved it.
 
+use std::collections::BTreeSet;
+
 use super::json::NOT_AN_OBJECT;
-use super::record::TOO_MANY_CELLS;
+use super::record::{TOO_MANY_CELLS, UNCLOSED_QUOTE, UNDECODED};
 use super::{ERROR_CELL, Held, Record, trim};
-use crate::problem::quoted;
+use crate::convert::{LOST_DIGITS, OTHER_CURRENCY};
+use crate::problem::{Problem, quoted};
 use crate::rejects_file::{OWN_COLUMNS, unguard};
+
+/// A spreadsheet that fills a column down makes up a new id for each row.
+const MOST_OTHER_IDS: usize = 100;
 
 pub struct Returned {
     /// Where each of [`OWN_COLUMNS`] is, unless the user has deleted it.
     own: [Option<usize>; 4],
     import_id: String,
+    /// Those of other rejects files that were pasted into this one.
+    other_ids: BTreeSet<String>,
     /// How many of the row's own columns there are up to the last with a name.
     named: usize,
     spare: Record,
@@ -33,11 +41,15 @@ impl Returned {
         let mut ids = rows.iter().filter_map(|row| Some(trim(row.text(own[3]?))));
         let import_id = ids.find(|id| !id.is_empty() && !id.contains('\0')).unwrap_or_default().to_owned();
         let named = header.extent() - own.iter().flatten().count();
-        Some(Self { own, import_id, named, spare: Record::default() })
+        Some(Self { own, import_id, other_ids: BTreeSet::new(), named, spare: Record::default() })
     }
 
     pub fn import_id(&self) -> &str {
         &self.import_id
+    }
+
+    pub fn other_ids(&self) -> impl Iterator<Item = &str> {
+        self.other_ids.iter().map(String::as_str)
     }
 
     /// Makes the record what it was in its own file, with the user's mending.
@@ -45,6 +57,10 @@ impl Returned {
         std::mem::swap(record, &mut self.spare);
         let saved = &self.spare;
         let errors = self.own[2].map_or("", |position| saved.text(position));
+        let id = self.own[3].map_or("", |position| trim(saved.text(position)));
+        if id != self.import_id && self.other_ids.len() < MOST_OTHER_IDS {
+            self.other_ids.insert(id.to_owned());
+        }
         record.clear();
         (record.row, record.line) = (saved.row, saved.line);
         for position in (0..saved.len()).filter(|position| !self.own.contains(&Some(*position))) {
@@ -61,5 +77,20 @@ impl Returned {
         if [TOO_MANY_CELLS, NOT_AN_OBJECT].iter().any(|fault| errors.contains(fault)) && record.extent() > self.named {
             record.set_too_long(self.named);
         }
+        let unmended = record.texts().find_map(|cell| unmended(trim(cell), errors));
+        if let Some(reason) = unmended {
+            record.set_fault(Problem::of_row("the row has not been mended").with_detail(reason));
+        }
     }
+}
+
+/// Why a cell was rejected, if it is still as it was and only its first file could show what is wrong with it.
+fn unmended(cell: &str, errors: &str) -> Option<String> {
+    if cell.contains(char::REPLACEMENT_CHARACTER) && errors.contains(UNDECODED) {
+        return Some(format!("{UNDECODED} text, shown as \u{fffd}"));
+    } else if cell.starts_with('"') && cell.matches('"').count() % 2 == 1 && errors.contains(UNCLOSED_QUOTE) {
+        return Some(UNCLOSED_QUOTE.into());
+    }
+    let flaws = [LOST_DIGITS, OTHER_CURRENCY].into_iter().filter(|flaw| errors.contains(flaw));
+    flaws.map(|flaw| format!("{} is {flaw}", quoted(cell))).find(|reason| errors.contains(reason))
 }

@@ -6,6 +6,7 @@
 use memchr::memchr;
 
 use super::Record;
+use super::record::UNCLOSED_QUOTE;
 use super::text::{line_ends, past_line_end};
 use crate::problem::Problem;
 use crate::scan::find_near;
@@ -55,7 +56,7 @@ impl Dialect {
                     }
                     // The rest of this line is kept as it stands, and the next line is the next row.
                     Quoted::Broken => {
-                        record.set_fault(Problem::of_row("the row has a quote (\") that is not closed properly"));
+                        record.set_fault(Problem::of_row(UNCLOSED_QUOTE));
                         quoting = false;
                     }
                 }

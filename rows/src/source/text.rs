@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
 
 use super::bytes::Bytes;
+use super::record::UNDECODED;
 use super::{MAX_ROW_BYTES, ReadError, ReadOptions, Record, encoding};
 use crate::problem::Problem;
 
@@ -88,7 +89,7 @@ impl Text {
     fn mark_undecoded(&mut self, record: &mut Record) {
         let position = self.position();
         self.undecoded.drain(..self.undecoded.partition_point(|at| *at < position));
-        let message = format!("the row has bytes that are not {} text, shown as \u{fffd}", self.encoding());
+        let message = format!("{UNDECODED} {} text, shown as \u{fffd}", self.encoding());
         record.set_fault(Problem::of_row(message).with_detail("retype them, or choose another encoding"));
     }
 
@@ -122,7 +123,17 @@ impl Text {
         let mut raw = self.raw.as_slice();
         loop {
             let (result, read, written) = decoder.decode_to_str_without_replacement(raw, &mut self.decoded, self.ended);
-            self.window.push_str(&self.decoded[..written]);
+            let mut text = &self.decoded[..written];
+            // The decoder gives a control character for a byte that a code page leaves unassigned.
+            while decoder.encoding().is_single_byte()
+                && let Some(at) = memchr::memchr_iter(0xc2, text.as_bytes()).find(|at| text.as_bytes()[at + 1] < 0xa0)
+            {
+                self.window.push_str(&text[..at]);
+                self.undecoded.push_back(self.passed + self.window.len() as u64);
+                self.window.push(char::REPLACEMENT_CHARACTER);
+                text = &text[at + 2..];
+            }
+            self.window.push_str(text);
             raw = &raw[read..];
             match result {
                 DecoderResult::InputEmpty => break,

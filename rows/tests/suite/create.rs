@@ -31,6 +31,10 @@ fn a_type_is_chosen_only_if_no_cell_loses_by_it() {
         ("text", "13/01/2024|01/13/2024"),
         ("text", "2024-02-03T09:30:00Z|2024-02-03 09:30"),
         ("text", "F|T"),
+        ("text", "NO|NO"),
+        ("boolean", "NO|YES"),
+        ("text", "20-11-12|30-10-05"),
+        ("text", "24-01-15 09:30|23-12-31 10:00"),
         ("text", ""),
     ];
     for (wanted, cells) in cases {

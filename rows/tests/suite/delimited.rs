@@ -30,6 +30,41 @@ fn titles_and_empty_rows_are_not_rows_but_are_counted() {
 }
 
 #[test]
+fn no_table_is_lost_as_titles_above_a_row_with_more_known_names() {
+    let known = ["sku", "name", "price", "label"];
+    let opened = |file: &str, header_row| open_with(file, &ReadOptions { header_row, ..Default::default() }, &known);
+    let apart = format!("sku,name\n{}\nsku,name,price\nC,c,3", "A,a\n".repeat(6));
+    for file in ["sku,name\nA,a\nsku,name,price\nC,c,3", "name,Text,Art\nage,Age,int\nlabel,Name,text", &apart] {
+        assert_says(&opened(file, None).err().unwrap().to_string(), &["row 1 and row", "--header-row 1"]);
+        assert_eq!(records(&mut opened(file, Some(1)).unwrap())[0].row, 2);
+    }
+    for titles in ["Name:,Ann\nDate:,today\n", "Name,Price\nAll,5\n\n", "name,price,\n"] {
+        assert_eq!(table(opened(&format!("{titles}sku,name,price\nC,c,3"), None).unwrap())[0], "sku|name|price");
+    }
+}
+
+#[test]
+fn a_repeated_header_is_rejected_and_the_end_mark_of_dos_is_no_row() {
+    assert_eq!(table(open("k,v\na,1\nk , v\nk,2\r\n\x1a", &[])), ["k|v", "2:a|1", "!3:k | v", "4:k|2"]);
+    assert_eq!(table(open("name\nname", &[])), ["name", "2:name"]);
+}
+
+#[test]
+fn a_first_row_of_dates_or_amounts_is_doubted_as_a_header() {
+    for (file, is_doubted) in [
+        ("01/15/2024,*,,Ann\n01/16/2024,*,7,Bo", true),
+        ("Ann;-5,00\nBo;6", true),
+        ("Country,2023,2024\nChad,1,2", false),
+        ("Country,1/22/20\nChad,1", false),
+        ("Day,0.25\n2024-01-02,1", false),
+    ] {
+        assert_eq!(open(file, &[]).require_header().is_err(), is_doubted, "{file}");
+    }
+    let none = ReadOptions { header_row: Some(0), ..ReadOptions::default() };
+    assert_eq!(table(open_with("a;1,5\nb;2", &none, &[]).unwrap()), ["Column 1|Column 2", "1:a|1,5", "2:b|2"]);
+}
+
+#[test]
 fn a_sep_line_is_a_line_but_no_row() {
     let found = records(&mut open("sep=:\r\na:b\r\n\"1\r\n2\":3\r\n\r\n4:5", &[]));
     assert_eq!(found.iter().map(|record| (record.row, record.line)).collect::<Vec<_>>(), [(2, 3), (4, 6)]);
@@ -98,6 +133,9 @@ fn the_encoding_may_show_only_at_the_end() {
 fn bad_bytes_reject_their_row_and_garble_no_other() {
     let file = ["k,v\na,Größe\nb,".as_bytes(), b"\xff\n", "c,\u{fffd}".as_bytes()].concat();
     assert_eq!(table(open(file, &[])), ["k|v", "2:a|Größe", "!3:b|\u{fffd}", "4:c|\u{fffd}"]);
+    let western = ReadOptions { encoding: Some("windows-1252".into()), ..ReadOptions::default() };
+    let unassigned = open_with(b"k\nM\x81\x8fx\n\xa35", &western, &[]).unwrap();
+    assert_eq!(table(unassigned), ["k", "!2:M\u{fffd}\u{fffd}x", "3:£5"]);
 }
 
 #[test]

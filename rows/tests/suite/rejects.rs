@@ -19,7 +19,10 @@ fn reject_all(mut source: Source) -> Vec<u8> {
         let problem = converter.row_problem(&record).or_else(|| converter.cell(0, &record).err());
         let problems = vec![problem.unwrap_or_else(|| Problem::of_column("=k", "wrong"))];
         writer
-            .write(&Reject { row: record.row, line: record.line, problems }, &cells_of(&record, &BTreeMap::new()))
+            .write(
+                &Reject { row: record.row, line: record.line, problems },
+                &cells_of(&record, &BTreeMap::new(), &[].into()),
+            )
             .unwrap();
     }
     writer.finish().unwrap()
@@ -72,7 +75,9 @@ fn it_comes_back_as_it_was_whatever_saved_it_and_whatever_the_options() {
 #[test]
 fn an_unmended_row_is_rejected_again() {
     let with_error = raw_xlsx(r#"<row><c t="str"><v>k</v></c></row><row><c t="e"><v>#N/A</v></c></row>"#);
-    for original in [&b"k,city\nLee, Bo,Rome"[..], b"{\"k\": broken\n{\"k\": 1}", &with_error] {
+    let bad_byte = ["k,city\nM".as_bytes(), b"\xfcller,", "Köln Straße".as_bytes()].concat();
+    let others = [&b"k,city\nLee, Bo,Rome"[..], b"{\"k\": broken\n{\"k\": 1}", b"k,city\n\"open,Rome"];
+    for original in others.into_iter().chain([&with_error[..], &bad_byte]) {
         let file = reject_all(open(original, &["k", "city"]));
         for saved in [with_semicolons(&grid(&file)), xlsx(&grid(&file)), file] {
             assert_eq!(values(open(saved, &[]), &[TEXT])[0], "!");
@@ -86,7 +91,7 @@ fn numbers_that_the_file_held_as_numbers_keep_their_meaning() {
     let kinds = [NUMERIC, WHOLE];
     let first = convert(open(file, &[]), columns(&kinds), conventions(), 0).unwrap();
     let readings: BTreeMap<_, _> = first.converter.readings().into_values().enumerate().collect();
-    let cells = cells_of(&records(&mut open(file, &[]))[0], &readings);
+    let cells = cells_of(&records(&mut open(file, &[]))[0], &readings, &[].into());
     let again = columns(&kinds).into_iter().map(|column| Column { reading: readings[&column.position], ..column });
     let second = convert(open(format!("a;b\n{}", cells.join(";")), &[]), again.collect(), conventions(), 0).unwrap();
     assert_eq!([&first.rows[0], &second.rows[0]], ["1.125|!", "1.125|!"]);

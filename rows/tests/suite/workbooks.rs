@@ -76,3 +76,21 @@ fn repeated_rows_and_cells_of_an_ods_file_all_count() {
     let file = ods(&(ods_row(&["a", "b"]) + repeated + &ods_row(&["x", "y"])));
     assert_eq!(table(open(file, &[])), ["a|b", "2:7|7", "3:7|7", "4:x|y"]);
 }
+
+#[test]
+fn a_code_keeps_the_zeros_of_its_format_however_that_is_decorated() {
+    let formats = [
+        (r"00000\-0000", "000000501"),
+        ("000-00-0000", "000000501"),
+        ("[$-409]00000_ ", "00501"),
+        ("0#\" \"##\" \"##", "000501"),
+        ("#,##0", "501"),
+        ("0000.00", "501"),
+    ];
+    let mut book = rust_xlsxwriter::Workbook::new();
+    let sheet = book.add_worksheet().write(0, 0, "code").unwrap();
+    for (row, (format, _)) in (1..).zip(formats) {
+        sheet.write_with_format(row, 0, 501, &rust_xlsxwriter::Format::new().set_num_format(format)).unwrap();
+    }
+    assert_eq!(values(open(book.save_to_buffer().unwrap(), &[]), &[TEXT]), formats.map(|(_, shown)| shown));
+}

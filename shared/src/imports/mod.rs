@@ -11,6 +11,7 @@ pub mod ending;
 pub mod expiry;
 pub mod figures;
 mod guard;
+pub mod origin;
 pub mod plan;
 pub mod preview;
 pub mod reading;

@@ -75,6 +75,9 @@ pub struct Layout {
     /// By position in the file, the field that it fills.
     pub fields: BTreeMap<usize, String>,
     pub readings: BTreeMap<usize, Reading>,
+    /// The positions that fill a JSON column.
+    #[serde(default)]
+    pub json: BTreeSet<usize>,
     /// In a target with secrets, the only positions that may be shown.
     pub visible: Option<BTreeSet<usize>>,
 }

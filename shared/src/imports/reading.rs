@@ -5,11 +5,10 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use chrono::Utc;
-use rowlift_rows::convert::Reading;
 use rowlift_rows::names::fold;
 use rowlift_rows::source::{self, ReadError, ReadOptions, Source};
 
-use super::{Import, SOURCE, guard};
+use super::{Import, SOURCE, guard, origin};
 use crate::App;
 use crate::destination::Destination;
 use crate::error::Refusal;
@@ -28,6 +27,8 @@ pub struct Reader {
     pub options: ReadOptions,
     /// The folded names that mark the header row.
     pub known_names: BTreeSet<String>,
+    /// See [`origin::assumed_marks`].
+    pub assumed_marks: BTreeSet<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -75,7 +76,7 @@ impl Reader {
             strip_quotes: import.request.target.strip_quotes,
             max_bytes: app.config.limits.file_size.as_u64(),
         };
-        Reader { file, options, known_names }
+        Reader { file, options, known_names, assumed_marks: BTreeSet::new() }
     }
 
     /// Blocks.
@@ -127,21 +128,17 @@ impl Opened {
         let destination = Destination::load(&mut tx, &import.request.target, import.request.restricted).await?;
         tx.commit().await?;
         let mut options = import.request.options_for(&destination)?;
-        let reader = Reader::new(app, import, file, &options, known_names(&destination, &options));
+        let mut reader = Reader::new(app, import, file, &options, known_names(&destination, &options));
         let opener = reader.clone();
         let source = tokio::task::spawn_blocking(move || opener.open(depth)).await??;
         let is_restricted = import.request.restricted;
-        if let Some(earlier) = source.rejects_of().and_then(|id| id.parse().ok()) {
-            match Import::get(app, earlier).await {
-                Ok(earlier) => {
-                    let joined = options.or(&destination.respell(&inherited(import, &options, &earlier))?)?;
-                    // Options that began on the command line may go beyond what HTTP allows.
-                    if !is_restricted || guard::vet_options(&destination, &joined).is_ok() {
-                        options = joined;
-                    }
-                }
-                Err(error) if error.is::<Refusal>() => {}
-                Err(error) => return Err(error),
+        if let Some(earlier) = origin::find(app, import, source.rejects_of()).await? {
+            let inherited = destination.respell(&origin::inherited(import, &options, &earlier))?;
+            let joined = options.or(&inherited)?;
+            // Options that began on the command line may go beyond what HTTP allows.
+            if !is_restricted || guard::vet_options(&destination, &joined).is_ok() {
+                reader.assumed_marks = origin::assumed_marks(&options, &inherited, &earlier);
+                options = joined;
             }
         }
         let trusted = if is_restricted { &destination.target.presets } else { &options };
@@ -165,39 +162,14 @@ impl Opened {
         let mut tx = app.db.begin_later().await?;
         let recipe = recipe::build(&mut tx, &self.destination, &mapping, self.options.clone(), &occurrence).await;
         tx.rollback().await?;
-        recipe.map_err(|error| match error.downcast_ref() {
+        let recipe = recipe.map_err(|error| match error.downcast_ref() {
             // With no column matched, the table is more likely somewhere else in the file.
             Some(Refusal::Invalid(why)) if mapping.slots.iter().all(Option::is_none) => {
                 Refusal::Invalid(format!("{why}\n{}", self.source.describe_header())).into()
             }
             _ => error,
-        })
-    }
-}
-
-/// What a rejects file, whose own options and presets are `given`, takes over from the import that it came from.
-fn inherited(import: &Import, given: &Options, earlier: &Import) -> Options {
-    let is_own = earlier.user_name == import.user_name && earlier.request.target.name == import.request.target.name;
-    let Some(plan) = earlier.plan.as_ref().filter(|_| is_own) else { return Options::default() };
-    let (own, then) = (&import.request.options, plan.options.clone());
-    let keeps_mapping = own.map_only != Some(true);
-    let left_open = |reading: Reading| Reading {
-        decimal: reading.decimal.filter(|_| given.decimal.is_none()),
-        date_order: reading.date_order.filter(|_| given.date_order.is_none()),
-    };
-    Options {
-        map: if keeps_mapping { then.map } else { Default::default() },
-        map_only: then.map_only.filter(|_| own.map.is_empty()),
-        readings: then.readings.into_iter().map(|(field, reading)| (field, left_open(reading))).collect(),
-        key: then.key,
-        set: then.set,
-        mode: then.mode,
-        blank: then.blank,
-        decimal: then.decimal,
-        date_order: then.date_order,
-        timezone: then.timezone,
-        null: then.null,
-        replace: then.replace,
-        ..Options::default()
+        })?;
+        self.source.require_header().map_err(read_error)?;
+        Ok(recipe)
     }
 }

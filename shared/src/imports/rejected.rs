@@ -64,6 +64,8 @@ impl Rejected {
         let file = source_file(app, import).await?;
         let mut reader = Reader::new(app, import, file, &plan.options, plan.layout.known_names.clone());
         reader.options.max_bytes = plan.layout.max_bytes;
+        // A later release may guess otherwise.
+        (reader.options.header_row, reader.options.delimiter) = (plan.read_as.header_row, plan.read_as.delimiter);
         let fingerprint = import.file;
         tokio::task::spawn_blocking(move || {
             if let Some((file, fingerprint)) = planned {
@@ -115,14 +117,12 @@ impl Join {
     fn next(&mut self) -> Result<Option<(Reject, Vec<String>)>> {
         let Some((_, reject)) = self.rejects.advance()? else { return Ok(None) };
         let reject: Reject = stored::decode(reject)?;
-        while self.record.row < reject.row {
-            anyhow::ensure!(
-                self.source.read(&mut self.record).map_err(read_error)?,
-                "the file lacks row {}",
-                reject.row
-            );
+        while self.record.row < reject.row && self.source.read(&mut self.record).map_err(read_error)? {}
+        if self.record.row != reject.row {
+            // It was a row to the release that rejected it.
+            return Ok(Some((reject, Vec::new())));
         }
-        let mut cells = cells_of(&self.record, &self.layout.readings);
+        let mut cells = cells_of(&self.record, &self.layout.readings, &self.layout.json);
         if let Some(visible) = &self.layout.visible {
             let is_whole = !Width::of(&self.source).is_ragged(&self.record);
             let hidden = cells.iter_mut().enumerate().filter(|(position, _)| !is_whole || !visible.contains(position));

@@ -153,8 +153,12 @@ async fn record(app: &App, id: Uuid, upload: &Upload, turn_table: &str, file: Op
     let checksum = |file: Option<Fingerprint>| file.map(|file| file.checksum);
     if import.request.target.name != upload.request.target.name
         || file.is_some() && checksum(file) != checksum(import.file)
+        // A repeat may start an import that is still as it was uploaded.
+        || import.status == Status::Uploaded && import.request.options != upload.request.options
     {
-        refuse!("this Idempotency-Key was used for another file or target (import {recorded}); use a new one");
+        refuse!(
+            "this Idempotency-Key was used for another file or target, or with other options (import {recorded}); use a new one"
+        );
     }
     Ok(Received::Repeated(import))
 }

@@ -172,15 +172,8 @@ async fn read_value(
     conventions: &Conventions,
     set: &BTreeMap<String, String>,
 ) -> Result<Result<String, Problem>> {
-    let column = convert::Column {
-        name: slot.name.clone(),
-        position: 0,
-        kind: slot.kind(),
-        rules: slot.settings.rules.clone(),
-        secret: false,
-        replace: BTreeMap::new(),
-        reading: Default::default(),
-    };
+    let column =
+        convert::Column { rules: slot.settings.rules.clone(), ..convert::Column::new(&slot.name, 0, slot.kind()) };
     let value = match convert_one(&column, conventions, text) {
         Ok(Some(value)) => value,
         Ok(None) => return Ok(Err(Problem::of_column(&slot.name, "blank"))),

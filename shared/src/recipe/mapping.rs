@@ -40,6 +40,16 @@ pub fn columns_called(headers: &[String], name: &str) -> Vec<usize> {
     if exactly.is_empty() { matching(&|header| !fold(name).is_empty() && fold(header) == fold(name)) } else { exactly }
 }
 
+/// The same, where the entries of `insisted` must find their column.
+pub fn columns_mapped(headers: &[String], name: &str, insisted: &Options) -> Result<Vec<usize>> {
+    let positions = columns_called(headers, name);
+    if positions.is_empty() && insisted.map.contains_key(name) {
+        let hint = did_you_mean(name, headers.iter().map(String::as_str));
+        refuse!("the mapping (--map) names the column \"{name}\", which the file does not have{hint}");
+    }
+    Ok(positions)
+}
+
 impl<'a> Mapping<'a> {
     /// By names and aliases, and by `--map`. Two columns may still share a field: see [`Mapping::verify`].
     /// `insisted` are the entries of `--map` that must find their column; a preset one may miss.
@@ -57,11 +67,7 @@ impl<'a> Mapping<'a> {
         let mut entries: Vec<_> = options.map.iter().collect();
         entries.sort_by_key(|(header, _)| (insisted.map.contains_key(*header), position_in(header).is_some()));
         for (header, field) in entries {
-            let positions = columns_called(headers, header);
-            if positions.is_empty() && insisted.map.contains_key(header) {
-                let hint = did_you_mean(header, headers.iter().map(String::as_str));
-                refuse!("the mapping (--map) names the column \"{header}\", which the file does not have{hint}");
-            }
+            let positions = columns_mapped(headers, header, insisted)?;
             let slot = if field.is_empty() { None } else { Some(open_slot(destination, field)?) };
             positions.into_iter().for_each(|position| mapping.slots[position] = slot);
         }

@@ -9,12 +9,15 @@ use rowlift_rows::names::fold;
 use rowlift_shared::imports::Import;
 use rowlift_shared::imports::reading::{Depth, Reader, read_error};
 use rowlift_shared::options::{Mode, Options};
-use rowlift_shared::recipe::mapping::columns_called;
+use rowlift_shared::recipe::mapping::columns_mapped;
 use rowlift_shared::sql::{commas, ident};
 use rowlift_shared::store::LocalFile;
 use rowlift_shared::wording::did_you_mean;
 use rowlift_shared::{App, catalog, refuse};
 use sqlx::types::Json;
+
+use super::Unclear;
+use super::publish::final_unless_passing;
 
 /// A table that exists is left as it is. Gives the import with the options that fit a new one.
 pub async fn table_if_asked(app: &App, mut import: Import, file: &Arc<LocalFile>) -> Result<Import> {
@@ -37,12 +40,17 @@ pub async fn table_if_asked(app: &App, mut import: Import, file: &Arc<LocalFile>
     let conventions = options.conventions(import.created_at.date_naive());
     let (headers, columns) = tokio::task::spawn_blocking(move || -> Result<_> {
         let mut source = reader.open(Depth::Whole)?;
+        source.require_header().map_err(read_error)?;
         let columns = infer::columns(&mut source, &conventions).map_err(read_error)?;
         Ok((source.headers().to_vec(), columns))
     })
     .await??;
-    let columns = mapped(columns, &headers, &options);
+    let mut columns = mapped(columns, &headers, &options, &import.request.options)?;
     let key = key_columns(&columns, &headers, &options)?;
+    // Whatever fails later would leave an empty table behind.
+    if let Some(question) = infer::question(&mut columns).filter(|_| options.readings.is_empty()) {
+        return Err(Unclear(question).into());
+    }
     let mut definitions: Vec<String> =
         columns.iter().map(|column| format!("{} {}", ident(&column.name), column.sql_type)).collect();
     let mut taken: BTreeSet<String> = columns.iter().map(|column| fold(&column.name)).collect();
@@ -60,9 +68,7 @@ pub async fn table_if_asked(app: &App, mut import: Import, file: &Arc<LocalFile>
     own.mode = own.mode.or(key.is_empty().then_some(Mode::Append));
     own.key = key;
     let mut tx = app.db.begin().await?;
-    if let Err(error) = tx.script(&create).await {
-        return Err(error).context("cannot create the table");
-    }
+    tx.script(&create).await.context("cannot create the table").map_err(final_unless_passing)?;
     let update = sqlx::query("UPDATE rowlift.imports SET request = $2 WHERE id = $1");
     update.bind(import.id).bind(Json(&import.request)).execute(tx.ready().await?).await?;
     tx.commit().await?;
@@ -70,16 +76,20 @@ pub async fn table_if_asked(app: &App, mut import: Import, file: &Arc<LocalFile>
 }
 
 /// `--map` renames a column, or leaves it out.
-fn mapped(mut columns: Vec<Inferred>, headers: &[String], options: &Options) -> Vec<Inferred> {
+fn mapped(mut columns: Vec<Inferred>, headers: &[String], options: &Options, own: &Options) -> Result<Vec<Inferred>> {
     for (header, name) in &options.map {
-        let positions = columns_called(headers, header);
+        let positions = columns_mapped(headers, header, own)?;
         columns
             .iter_mut()
             .filter(|column| positions.contains(&column.position))
             .for_each(|column| column.name.clone_from(name));
     }
     columns.retain(|column| !column.name.is_empty());
-    columns
+    let mut names = BTreeSet::new();
+    if let Some(twice) = columns.iter().find(|column| !names.insert(fold(&column.name))) {
+        refuse!("--map gives two columns the name {}; give each its own, or leave one out", twice.name);
+    }
+    Ok(columns)
 }
 
 fn key_columns(columns: &[Inferred], headers: &[String], options: &Options) -> Result<Vec<String>> {

@@ -82,7 +82,7 @@ impl Permits {
 #[derive(Clone)]
 struct Planner {
     app: App,
-    id: Uuid,
+    import: Arc<Import>,
     recipe: Arc<Recipe>,
     lease: Lease,
     runtime: Handle,
@@ -92,7 +92,7 @@ impl Planner {
     /// Runs a short transaction from a blocking thread.
     fn ask<T>(&self, question: impl AsyncFnOnce(&mut Tx) -> Result<T>) -> Result<T> {
         self.runtime.block_on(self.app.in_time(1, async {
-            let mut tx = begin(&self.app, self.id).await?;
+            let mut tx = begin(&self.app, self.import.id).await?;
             let answer = question(&mut tx).await?;
             tx.rollback().await.map(|()| answer)
         }))
@@ -143,7 +143,7 @@ async fn prepare(
     let Opened { reader, source, .. } = opened;
     let planner = Planner {
         app: app.clone(),
-        id: import.id,
+        import: import.clone().into(),
         recipe: recipe.clone().into(),
         lease: lease.clone(),
         runtime: Handle::current(),
@@ -160,7 +160,7 @@ fn prepare_blocking(planner: &Planner, reader: &Reader, source: Source, today: c
     let mut survey = Survey::new(planner)?;
     let read = read::read(planner, reader, source, today, &mut survey)?;
     let (mut findings, table_was_empty) = (read.findings, survey.table_is_empty());
-    let mut cutter = Cutter::new(&planner.recipe, planner.app.store.stage(planner.id)?);
+    let mut cutter = Cutter::new(&planner.recipe, planner.app.store.stage(planner.import.id)?);
     let mut settler = settle::Settler::new(planner);
     let rows = read.rows;
     merge::merge(planner, read.sorted, rows, survey.finish()?, &mut findings, |unit, findings| match &mut settler {

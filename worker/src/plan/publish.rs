@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Error, Result};
+use rowlift_rows::kind::Kind;
 use rowlift_rows::problem::{Reject, Tally};
 use rowlift_shared::db::Tx;
 use rowlift_shared::error::{Refusal, describe, is_contention, is_outage};
@@ -106,6 +107,7 @@ fn draft(app: &App, import: &Import, recipe: &Recipe, reader: &Reader, prepared:
         readings: from_file()
             .filter_map(|(position, field)| Some((position, *options.readings.get(&field.name)?)))
             .collect(),
+        json: from_file().filter(|(_, field)| field.kind == Kind::Json).map(|(position, _)| position).collect(),
         visible: recipe
             .target
             .has_secrets()
@@ -226,6 +228,6 @@ pub async fn ready_table(tx: &mut Tx, recipe: &Recipe, highest_ids: &BTreeMap<St
 }
 
 /// Reading the file again would not help.
-fn final_unless_passing(error: Error) -> Error {
+pub fn final_unless_passing(error: Error) -> Error {
     if is_outage(&error) || is_contention(&error) { error } else { Refusal::Invalid(describe(&error)).into() }
 }

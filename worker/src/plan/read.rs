@@ -13,6 +13,7 @@ use rowlift_rows::problem::Problem;
 use rowlift_rows::sort::Sorted;
 use rowlift_rows::source::{ReadAs, Record, Source};
 use rowlift_shared::error::Refusal;
+use rowlift_shared::imports::origin;
 use rowlift_shared::imports::reading::{Depth, Reader};
 use rowlift_shared::imports::rejected::Width;
 use rowlift_shared::imports::summary::Phase;
@@ -76,7 +77,7 @@ pub fn read(
     today: NaiveDate,
     survey: &mut Survey,
 ) -> Result<Read> {
-    let mut rows = RowConverter::new(&planner.recipe, &source, today)?;
+    let mut rows = RowConverter::new(&planner.recipe, reader, &source, today)?;
     let mut sample = Bundle::default();
     sample.fill(&mut source, SAMPLE)?;
     let mut unused = Batch::default();
@@ -97,6 +98,8 @@ pub fn read(
         let total = total?;
         match rows.converter.settle().map_err(Unclear)? {
             Settled::Stands => {
+                let (app, others) = (&planner.app, Vec::from_iter(source.other_origins().map(str::to_owned)));
+                planner.runtime.block_on(origin::require_alike(app, &planner.import, source.rejects_of(), &others))?;
                 let (read_as, readings) = (source.read_as().clone(), rows.converter.readings());
                 return Ok(Read { rows: total, sorted, findings, read_as, readings });
             }
@@ -157,7 +160,7 @@ struct RowConverter<'a> {
 }
 
 impl<'a> RowConverter<'a> {
-    fn new(recipe: &'a Recipe, source: &Source, today: NaiveDate) -> Result<Self> {
+    fn new(recipe: &'a Recipe, reader: &Reader, source: &Source, today: NaiveDate) -> Result<Self> {
         let options = &recipe.options;
         let column = |field: &Field| {
             let recipe::Source::File(position) = field.source else { return None };
@@ -169,6 +172,7 @@ impl<'a> RowConverter<'a> {
                 secret: field.hash.is_some(),
                 replace: options.replace.get(&field.name).cloned().unwrap_or_default(),
                 reading: options.readings.get(&field.name).copied().unwrap_or_default(),
+                is_mark_assumed: reader.assumed_marks.contains(&field.name),
             })
         };
         let columns = recipe.given().filter_map(column).collect();

@@ -54,7 +54,7 @@ impl<'a> Survey<'a> {
     }
 
     pub fn start_if_worth_it(&mut self, file_rows: u64) {
-        let Planner { app, id, recipe, runtime, .. } = self.planner;
+        let Planner { app, import, recipe, runtime, .. } = self.planner;
         let is_worth_it = file_rows >= FEWEST_FILE_ROWS
             && (1..=file_rows.saturating_mul(ROWS_PER_FILE_ROW)).contains(&self.table_rows);
         let Some(key) = recipe.matching_key().filter(|_| is_worth_it && self.under_way.is_none()) else { return };
@@ -66,7 +66,7 @@ impl<'a> Survey<'a> {
             all(key.condition.iter().map(|condition| &condition.sql)),
         );
         let (sender, mut blocks) = mpsc::channel::<Vec<u8>>(8);
-        let (app, id) = (app.clone(), *id);
+        let (app, id) = (app.clone(), import.id);
         let reading = runtime.spawn(async move {
             let mut tx = begin(&app, id).await?;
             tx.later("SET LOCAL statement_timeout = 0");

@@ -242,8 +242,9 @@ fn put(record: &mut Record, column: usize, cell: &Attributes, text: Option<&str>
             shown::put(record, column, &DataRef::SharedString(text), 0)
         }
         (value, text) => {
-            let padded = text.filter(|text| text.starts_with('0') && text.bytes().all(|byte| byte.is_ascii_digit()));
-            shown::put(record, column, value, padded.map_or(0, |text| shown::padding_of(&"0".repeat(text.len()))))
+            let padded = text.filter(|text| text.trim_start_matches('(').starts_with('0'));
+            let format = padded.map(|text| text.replace(|c: char| c.is_ascii_digit(), "0"));
+            shown::put(record, column, value, format.map_or(0, |format| shown::padding_of(&format)))
         }
     }
 }

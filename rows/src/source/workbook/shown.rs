@@ -1,8 +1,10 @@
 //! A workbook's cell as the text that means what the spreadsheet shows.
 
 use std::fmt;
+use std::sync::LazyLock;
 
 use calamine::{CellErrorType, DataRef, ExcelDateTime};
+use regex::Regex;
 
 use super::broken;
 use crate::source::{Held, MAX_ROW_BYTES, MAX_WIDTH, ReadError, Record, trim};
@@ -14,10 +16,14 @@ const NO_SUCH_DATE: &str = "########";
 const DAYS_TO_YEAR_10000: f64 = 2_958_466.0;
 const MILLIS_A_DAY: f64 = 86_400_000.0;
 
-/// How many digits a format such as `00000` fills a number up to. 0 for any other format.
+/// How many digits a format such as `00000` or `000-00-0000` fills a number up to. 0 for any other format.
 pub fn padding_of(format: &str) -> usize {
-    let positive = format.split(';').next().unwrap_or_default();
-    if (2..=30).contains(&positive.len()) && positive.bytes().all(|byte| byte == b'0') { positive.len() } else { 0 }
+    // A locale or a colour, literal text, spacing, and what stands between the groups of a code.
+    static DECORATION: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#"\[[^\]]*\]|"[^"]*"|[\\_*].|[- ()]"#).expect("the pattern is valid"));
+    let plain = DECORATION.replace_all(format, "");
+    let digits = plain.split(';').next().unwrap_or_default().trim_start_matches('#');
+    if (2..=30).contains(&digits.len()) && digits.bytes().all(|byte| b"0#".contains(&byte)) { digits.len() } else { 0 }
 }
 
 pub fn put(record: &mut Record, column: usize, value: &DataRef<'_>, padding: usize) -> Result<(), ReadError> {
