@@ -24,6 +24,7 @@ DETAILS = (
 CREATED_AT = "created_at timestamptz NOT NULL DEFAULT now()"
 
 PRODUCTS = Table("products", (SKU, *DETAILS), key=("sku",), first=(ID,), last=(CREATED_AT,))
+APPENDED = replace(PRODUCTS, columns=(replace(SKU, constraints="NOT NULL"), *DETAILS), key=())
 
 
 def keyed_by(*key: Column) -> Table:
@@ -97,7 +98,8 @@ TABLES = {
     "two-unique": products_with(
         Column("barcode", "text", f"4000000000000 + {scattered(10**9 + 7)}", "NOT NULL UNIQUE")
     ),
-    "append": replace(PRODUCTS, columns=(replace(SKU, constraints="NOT NULL"), *DETAILS), key=(), first=()),
+    "append-with-id": APPENDED,
+    "append": replace(APPENDED, first=()),
 }
 
 GUARDED = replace(

@@ -59,6 +59,15 @@ impl Lookup {
                 table.relation.name
             );
         };
+        let is_unique_alone = table.indexes.iter().any(|index| index.columns == [key.name.as_str()]);
+        if filter.is_none() && !is_unique_alone {
+            refuse!(
+                "the lookup of {column} would store {}, which alone does not identify a row of {}; \
+                 narrow it to the foreign key's other columns with lookup_where",
+                key.name,
+                table.relation.name
+            );
+        }
         Ok(Lookup { by: by.clone(), key: key.clone(), relation: table.relation, filter: filter.map(str::to_owned) })
     }
 

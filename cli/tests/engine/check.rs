@@ -30,3 +30,19 @@ fn a_check_says_what_it_cannot_run() {
     check.says("notes", "triggers").says("notes", "own SQL").says("notes", "columns that the database fills in");
     assert_eq!(site.import("k\n1\n", "--check --into plain").counts("created 1").summary["notes"], json!([]));
 }
+
+#[test]
+fn a_check_foresees_what_the_defaults_of_other_columns_break() {
+    for (columns, counts) in [
+        ("name text NOT NULL DEFAULT '' UNIQUE", "created 1, rejected 1"),
+        ("kind text DEFAULT 'x', note text, CHECK (kind <> 'x' OR note IS NOT NULL)", "rejected 2"),
+        ("id serial UNIQUE, code text UNIQUE, at date DEFAULT current_date", "created 2"),
+    ] {
+        super::site(&format!("CREATE TABLE t (k int PRIMARY KEY, {columns})")).foreseen("k\n1\n2\n", "").counts(counts);
+    }
+    let fills = super::trigger("fill", "BEFORE INSERT ON t", "NEW.slug := NEW.k");
+    let site = super::site(&format!(
+        "CREATE TABLE t (slug text DEFAULT '' PRIMARY KEY CHECK (slug <> ''), k int UNIQUE); {fills}"
+    ));
+    site.foreseen("k\n1\n2\n", "").counts("created 2");
+}

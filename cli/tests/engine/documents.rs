@@ -148,3 +148,20 @@ fn appended_documents_need_no_unique_key() {
     }
     site.gives("SELECT count(DISTINCT order_id), count(*) FROM lines", &["2|4"]);
 }
+
+#[test]
+fn a_row_without_line_cells_is_no_line_and_leaves_the_stored_ones_alone() {
+    let site = orders("ALTER TABLE lines ALTER item DROP NOT NULL");
+    let first = site.foreseen("no,buyer,item\nA,Ida,\nA,,tea\nA,,\nB,Max,\n", "").counts("created 2, skipped 2");
+    site.gives(LINES, &["A|tea|1"]);
+    let without_columns = site.foreseen("no,buyer\nA,Eve\nB,Max\n", "--mode update").counts("updated 1, unchanged 1");
+    let blank = site.foreseen("no,buyer,item\nA,Uma,\nA,,\n", "").counts("updated 1, skipped 1");
+    site.foreseen("no,item,qty\nA,,\nA,tea,x\n", "").counts("rejected 2");
+    site.gives(
+        "SELECT no, buyer, item FROM t LEFT JOIN lines ON order_id = t.id ORDER BY 1",
+        &["A|Uma|tea", "B|Max|NULL"],
+    );
+    blank.undoes("restored 1");
+    without_columns.undoes("restored 1");
+    first.undoes("deleted 2");
+}

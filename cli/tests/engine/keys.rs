@@ -120,3 +120,28 @@ fn very_long_keys_are_told_apart_by_their_ends() {
     let (site, start) = (site("CREATE TABLE t (k text PRIMARY KEY, n int)"), "x".repeat(6000));
     site.import(&format!("k,n\n{start}a,1\n{start}b,2\n{start}a,1\n"), "").counts("created 2, skipped 1");
 }
+
+#[test]
+fn a_column_that_holds_more_than_its_key_is_updated() {
+    let site = site("CREATE TABLE t (d jsonb, k text GENERATED ALWAYS AS (d ->> 'k') STORED UNIQUE)");
+    site.foreseen(r#"[{"d": {"k": 1, "v": 1}}, {"d": {"v": 1}}]"#, "").counts("created 1, rejected 1");
+    let twice = r#"[{"d": {"k": 1, "v": 2}}, {"d": {"k": 1, "v": 3}}]"#;
+    let import = site.foreseen(twice, "").counts("updated 1, rejected 1");
+    site.gives("SELECT d -> 'v' FROM t", &["2"]);
+    import.undoes("restored 1");
+    site.sql(
+        "CREATE TABLE u (at timestamp); CREATE UNIQUE INDEX ON u ((at::date)); INSERT INTO u VALUES ('2024-01-02')",
+    );
+    site.foreseen("at\n2024-01-02 12:00\n", "--into u").counts("updated 1");
+}
+
+#[test]
+fn partial_indexes_for_each_kind_of_row_are_no_key_for_a_file_that_gives_the_kind() {
+    let site = site(
+        "CREATE TABLE t (kind text, code text); INSERT INTO t VALUES ('a', 'x');
+         CREATE UNIQUE INDEX ON t (code) WHERE kind = 'a'; CREATE UNIQUE INDEX ON t (code) WHERE kind = 'b'",
+    );
+    site.import("kind,code\nb,x\n", "").fails("add a unique index that includes kind");
+    site.sql("CREATE UNIQUE INDEX ON t (kind, code)");
+    site.import("kind,code\nb,x\n", "--key kind,code").counts("created 1");
+}

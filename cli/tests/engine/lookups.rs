@@ -97,3 +97,16 @@ fn a_cycle_of_new_rows_is_rejected_but_stored_rows_may_refer_to_each_other() {
     let import = site.foreseen("id,name,up\n1,x,2\n2,x,1\n3,x,1\n8,x,9\n9,x,8\n", "").counts("updated 2, rejected 3");
     import.rejects(&[(2, "cycle"), (3, "cycle"), (4, "cycle")]);
 }
+
+#[test]
+fn a_lookup_must_be_narrowed_where_what_it_stores_is_only_part_of_a_key() {
+    let site = configured(
+        "CREATE TABLE teams (club int, id int, name text, PRIMARY KEY (club, id));
+         INSERT INTO teams VALUES (1, 1, 'Sales'), (2, 1, 'Ops');
+         CREATE TABLE t (k text PRIMARY KEY, club int, team int, FOREIGN KEY (club, team) REFERENCES teams)",
+        "targets.t.fields.team.lookup = 'teams.name'",
+    );
+    site.import("k,club,team\na,1,Ops\n", "").fails("lookup_where");
+    site.write("rowlift.toml", "targets.t.fields.team = { lookup = 'teams.name', lookup_where = 'club = :club' }");
+    site.import("k,team\na,Ops\nb,Sales\n", "--set club=1").counts("created 1, rejected 1");
+}

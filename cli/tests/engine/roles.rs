@@ -128,3 +128,15 @@ fn an_undo_does_not_take_a_column_that_it_may_not_read_for_a_dropped_one() {
     site.sql(&format!("REVOKE SELECT ON t FROM clerk_of_{}", site.database));
     import.then("undo").fails("may not read t.k; GRANT SELECT ON public.t");
 }
+
+#[test]
+fn an_undo_calls_no_row_gone_that_row_security_only_withholds() {
+    let site = as_clerk(
+        "CREATE TABLE t (k int PRIMARY KEY, state text); GRANT ALL ON t TO CLERK; ALTER TABLE t ENABLE ROW LEVEL SECURITY;
+         CREATE POLICY reads ON t FOR SELECT USING (state <> 'secret'); CREATE POLICY adds ON t FOR INSERT WITH CHECK (true);
+         CREATE POLICY edits ON t FOR UPDATE USING (state = 'draft'); CREATE POLICY deletes ON t FOR DELETE USING (true)",
+    );
+    let import = site.import("k,state\n1,draft\n2,posted\n3,secret\n", "").counts("created 3");
+    import.undoes("deleted 2, kept 1").says("undo", "row security hides it");
+    site.holds(&["3|secret"]);
+}

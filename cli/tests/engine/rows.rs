@@ -202,3 +202,23 @@ fn an_applications_writes_during_an_import_are_not_lost() {
         site.gives("SELECT * FROM t WHERE k < 4 ORDER BY 1", &["0|1|8", "1|1|7", "2|1|NULL", "3|1|1"]);
     }
 }
+
+#[test]
+fn the_sequence_moves_only_for_ids_that_it_could_give() {
+    let site = site(
+        "CREATE SEQUENCE small MAXVALUE 999; CREATE SEQUENCE tail;
+         CREATE TABLE t (id int PRIMARY KEY DEFAULT nextval('small'), no int DEFAULT 2024000000 + nextval('tail'))",
+    );
+    site.import("id,no\n7,2024000002\n5000,2024000003\n", "").counts("created 2");
+    site.gives("SELECT nextval('small'), nextval('tail')", &["8|1"]);
+}
+
+#[test]
+fn a_sequence_that_lags_behind_its_table_rejects_no_row_and_is_named() {
+    let site =
+        site("CREATE TABLE t (id serial PRIMARY KEY, k int UNIQUE); INSERT INTO t SELECT generate_series(1, 50)");
+    let advice = "SELECT setval(E'public.t_id_seq', max(\"id\")) FROM public.t";
+    let failed = site.import(&file("k", 20, |k| k.to_string()), "").fails(advice);
+    site.sql(advice);
+    failed.then("resume").counts("created 20");
+}

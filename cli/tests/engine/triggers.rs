@@ -75,3 +75,14 @@ fn a_tables_rules_apply() {
     site.import("k,n\n1,1\n3,1\n", "").counts("created 1, updated 1").undoes("deleted 1, restored 1");
     site.gives("TABLE log", &["3"]);
 }
+
+#[test]
+fn a_trigger_that_reads_its_own_table_sees_all_rows_before_its_own() {
+    let site = site(&format!(
+        "CREATE TABLE t (k int PRIMARY KEY, balance int);
+         CREATE FUNCTION latest() RETURNS int LANGUAGE sql AS 'SELECT balance FROM t ORDER BY k DESC LIMIT 1'; {}",
+        trigger("add_one", "BEFORE INSERT ON t", "NEW.balance := coalesce(latest(), 0) + 1")
+    ));
+    site.import(&super::file("k", 4000, |k| k.to_string()), "").counts("created 4000");
+    site.gives("SELECT count(*) FROM t WHERE balance = k", &["4000"]);
+}

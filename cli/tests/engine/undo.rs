@@ -161,3 +161,15 @@ fn a_trigger_that_refuses_or_swallows_a_delete_keeps_its_row() {
     let site = site(&(PLANTS.to_owned() + &trigger("guard", "BEFORE DELETE ON t", guard)));
     site.import("name\noak\nelm\nash\n", "").then("undo").undid("deleted 1, kept 2").says("undo", "protected");
 }
+
+#[test]
+fn a_value_stays_if_restoring_it_would_take_a_reference_away() {
+    let site = site(
+        "CREATE TABLE t (k int PRIMARY KEY, code text UNIQUE); INSERT INTO t VALUES (1, 'a'), (2, 'b');
+         CREATE TABLE uses (code text REFERENCES t (code) ON UPDATE SET NULL)",
+    );
+    let import = site.import("k,code\n1,x\n2,y\n", "--key k");
+    site.sql("INSERT INTO uses VALUES ('y')");
+    import.undoes("restored 1, kept 1").says("undo", "a row of uses refers to it");
+    site.holds(&["1|a", "2|y"]);
+}

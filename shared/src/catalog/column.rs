@@ -40,6 +40,9 @@ pub struct Column {
     pub in_plain_index: bool,
     pub always_identity: bool,
     pub sequence: Option<String>,
+    /// The highest value of `sequence`, if the column takes its values as they are.
+    #[serde(default)]
+    pub serial_max: Option<i64>,
     /// SQL that gives what its default would, where that is a plain id and the role may write it.
     #[serde(default)]
     pub next_value: Option<String>,

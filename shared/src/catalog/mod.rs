@@ -23,6 +23,13 @@ pub struct Table {
     pub triggers_before_insert: bool,
     pub triggers_before_update: bool,
     pub has_exclusions: bool,
+    /// What becomes of a row may depend on the rows before it, in a way that the plan cannot settle: a trigger or a
+    /// default reads the table or updates rows, or a partition has a unique index of its own.
+    #[serde(default)]
+    pub depends_on_order: bool,
+    /// A partition has constraints beyond the table's.
+    #[serde(default)]
+    pub has_partition_rules: bool,
     /// A binary `COPY` needs every column's type to have a binary form, even if it writes none of them.
     #[serde(default)]
     pub takes_binary: bool,
@@ -73,6 +80,9 @@ pub struct Reference {
     pub cascades: bool,
     /// Changing a value that is referred to changes the rows that refer to it.
     pub follows: bool,
+    /// It does so by taking their reference away.
+    #[serde(default)]
+    pub clears: bool,
     pub deferrable: bool,
 }
 
@@ -203,6 +213,11 @@ impl Table {
     /// `COPY` ignores rules, and is not allowed under row security.
     pub fn takes_copy(&self) -> bool {
         !self.has_rules && !self.relation.row_security
+    }
+
+    /// A column that an insert leaves out holds its default.
+    pub fn keeps_defaults(&self) -> bool {
+        !self.triggers_before_insert && !self.has_rules
     }
 
     pub fn is_indexed(&self, column: &Column) -> bool {

@@ -26,11 +26,29 @@ collations AS NOT MATERIALIZED (
     FROM pg_collation WHERE collname <> 'default'
 ),
 triggers AS (
-    SELECT tgtype FROM pg_trigger WHERE tgrelid IN (TABLE family) AND NOT tgisinternal AND tgenabled IN ('O', 'A')
+    SELECT tgtype, tgfoid FROM pg_trigger WHERE tgrelid IN (TABLE family) AND NOT tgisinternal AND tgenabled IN ('O', 'A')
+),
+-- The user's functions that a write may call, through a trigger, a default or each other.
+called (source) AS (
+    SELECT lower(prosrc) FROM pg_proc WHERE oid IN (
+        SELECT tgfoid FROM triggers UNION ALL
+        SELECT refobjid FROM pg_attrdef d JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = d.oid
+        WHERE adrelid = $1 AND refclassid = 'pg_proc'::regclass)
+    UNION
+    SELECT lower(prosrc) FROM called JOIN pg_proc ON proname = ANY (regexp_split_to_array(source, '\W+')::name[])
+    WHERE pronamespace <> 'pg_catalog'::regnamespace
+),
+-- The checks, foreign keys and unique indexes that a partition has of its own.
+partition_rules (is_unique) AS (
+    SELECT false FROM pg_constraint
+    WHERE conrelid IN (TABLE family) AND conrelid <> $1 AND conislocal AND conparentid = 0 AND contype IN ('c', 'f')
+    UNION
+    SELECT true FROM pg_index JOIN pg_class ON oid = indexrelid
+    WHERE indrelid IN (TABLE family) AND indrelid <> $1 AND indisunique AND NOT relispartition
 ),
 foreign_keys AS (
     SELECT k.conrelid, k.confrelid, k.conname, k.confdeltype NOT IN ('a', 'r') AS cascades,
-           k.confupdtype NOT IN ('a', 'r') AS follows, k.condeferrable, from_to.*
+           k.confupdtype NOT IN ('a', 'r') AS follows, k.confupdtype IN ('n', 'd') AS clears, k.condeferrable, from_to.*
     FROM pg_constraint k, LATERAL (
         SELECT array_agg(a.attname ORDER BY n) AS columns, array_agg(b.attname ORDER BY n) AS referred
         FROM unnest(conkey, confkey) WITH ORDINALITY pair (own, other, n)
@@ -57,6 +75,11 @@ SELECT json_build_object(
     -- The bits of tgtype: 2 BEFORE, 4 INSERT, 16 UPDATE.
     'triggers_before_insert', EXISTS (SELECT FROM triggers WHERE tgtype & 6 = 6),
     'triggers_before_update', EXISTS (SELECT FROM triggers WHERE tgtype & 18 = 18),
+    'depends_on_order', EXISTS (SELECT FROM partition_rules WHERE is_unique) OR EXISTS (
+        SELECT FROM called
+        WHERE source ~ '\mupdate(\s+[\w".]+){1,4}\s+set\M' OR source ~ '\m(from|join)\M'
+          AND regexp_split_to_array(source, '\W+') @> regexp_split_to_array(lower(c.relname::text), '\W+')),
+    'has_partition_rules', EXISTS (TABLE partition_rules),
     'has_deferrables', EXISTS (SELECT FROM pg_trigger WHERE tgrelid IN (TABLE family) AND tgdeferrable),
     'has_exclusions', EXISTS (SELECT FROM pg_constraint WHERE conrelid IN (TABLE family) AND contype = 'x'),
     'takes_binary', NOT EXISTS (SELECT FROM layers JOIN pg_type t ON t.oid = type WHERE depth = 0 AND t.typreceive::oid = 0),
@@ -80,17 +103,13 @@ SELECT json_build_object(
                 WHERE refclassid = 'pg_class'::regclass AND refobjid = $1 AND refobjsubid = a.attnum AND classid = refclassid),
             'in_older_rows', array_to_string(a.attmissingval, ''),
             'always_identity', a.attidentity = 'a',
-            -- Any other default may depend on the rows before it. An identity takes no privilege on its sequence.
-            'next_value', CASE
-                WHEN NOT has_column_privilege($1, a.attnum, 'INSERT') THEN NULL
-                WHEN a.attidentity <> '' AND has_sequence_privilege(owned.sequence, 'USAGE, UPDATE')
-                    THEN format('pg_catalog.nextval(%L)', owned.sequence)
-                WHEN a.atttypid = ANY ('{int2,int4,int8,uuid}'::regtype[]) THEN substring(pg_get_expr(d.adbin, $1)
-                    FROM '^(nextval[(]''[^'']*''::regclass[)]|(gen_random_uuid|uuid_generate_v4|uuidv7)[(][)])$') END,
-            'sequence', coalesce(
-                owned.sequence,
-                (SELECT refobjid::regclass::text FROM pg_depend JOIN pg_sequence ON seqrelid = refobjid
-                 WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid LIMIT 1)),
+            'sequence', sequence.name,
+            'serial_max', CASE WHEN plain.default_sql LIKE 'nextval%' THEN
+                (SELECT seqmax FROM pg_sequence WHERE seqrelid = sequence.oid) END,
+            -- An identity takes no privilege on its sequence.
+            'next_value', CASE WHEN has_column_privilege($1, a.attnum, 'INSERT') AND CASE a.attidentity
+                WHEN '' THEN d.oid IS NOT NULL AND a.atttypid = ANY ('{int2,int4,int8,uuid}'::regtype[])
+                ELSE has_sequence_privilege(sequence.oid, 'USAGE, UPDATE') END THEN plain.default_sql END,
             'computed', CASE WHEN a.attgenerated <> '' THEN json_build_object(
                 'sql', pg_get_expr(d.adbin, $1),
                 'columns', ARRAY(SELECT attname FROM names WHERE d.adbin::text LIKE '%:varattno ' || attnum || ' %')) END,
@@ -105,8 +124,20 @@ SELECT json_build_object(
         FROM pg_attribute a
         JOIN pg_type t ON t.oid = a.atttypid
         JOIN bases base ON base.attnum = a.attnum AND NOT base.in_array
-        LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum),
-        pg_get_serial_sequence($1::regclass::text, a.attname) owned (sequence),
+        LEFT JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
+        -- The one that its default draws from, or else the one that it owns.
+        LEFT JOIN LATERAL (
+            SELECT s.oid, format('%s.%I', relnamespace::regnamespace, relname) AS name
+            FROM (SELECT refobjid, 1 FROM pg_depend WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid
+                  UNION ALL
+                  SELECT objid, 2 FROM pg_depend WHERE classid = 'pg_class'::regclass AND refclassid = classid
+                    AND refobjid = $1 AND refobjsubid = a.attnum) related (oid, rank)
+            JOIN pg_class s ON s.oid = related.oid AND relkind = 'S' ORDER BY rank LIMIT 1) sequence ON true,
+        -- A default that is an id and nothing more. A sequence that a column only owns is for a trigger to draw from.
+        LATERAL (SELECT CASE WHEN d.oid IS NULL THEN 'nextval(' || quote_literal(sequence.name) || ')' ELSE substring(
+            pg_get_expr(d.adbin, $1) FROM
+            '^[(]?(nextval[(]''[^'']*''::regclass[)]|(?:gen_random_uuid|uuid_generate_v4|uuidv7)[(][)])(?:[)]::\w+)?$')
+            END AS default_sql) plain,
         LATERAL (SELECT coalesce(d.adbin, t.typdefaultbin) AS tree) own_or_domains,
         LATERAL (SELECT string_agg(pg_get_expr(conbin, 0, true), ' AND ') AS checks
                  FROM layers l JOIN pg_constraint ON contypid = l.type AND contype = 'c' WHERE l.attnum = a.attnum) domain
@@ -164,6 +195,6 @@ SELECT json_build_object(
         FROM foreign_keys JOIN relations ON oid = confrelid WHERE conrelid = $1 ORDER BY conname),
     'referrers', ARRAY(
         SELECT json_build_object('name', conname, 'other', facts, 'cascades', cascades, 'deferrable', condeferrable,
-                                 'follows', follows, 'columns', referred, 'other_columns', columns)
+                                 'follows', follows, 'clears', clears, 'columns', referred, 'other_columns', columns)
         FROM foreign_keys JOIN relations ON oid = conrelid WHERE conrelid <> $1 OR confrelid = $1 ORDER BY conname))
 FROM pg_class c WHERE c.oid = $1

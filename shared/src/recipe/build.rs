@@ -63,6 +63,7 @@ pub async fn build(
         if is_key && slot.settings.hash.is_some() {
             refuse!("{} is hashed, so it cannot be part of the key", slot.name);
         }
+        let is_key_part = key.iter().flat_map(|key| &key.parts).any(|part| part.column.as_ref() == Some(&slot.name));
         let is_primary = table.primary_key().is_some_and(|key| key.columns.contains(&slot.name));
         let is_foreign = table.foreign_keys.iter().any(|key| key.columns.contains(&slot.name));
         let field = Field {
@@ -77,6 +78,7 @@ pub async fn build(
             stamps_changes: matches!(slot.supplied, Some((_, Occasion::Write))),
             frozen: is_primary || slot.column.always_identity || is_foreign && matches!(source, Source::Set(_)),
             is_key,
+            exceeds_key: is_key && !is_key_part && !matches!(slot.column.kind(), Kind::Text { .. }),
             lookup,
             source,
         };
@@ -87,14 +89,16 @@ pub async fn build(
         refuse!("none of the file's columns is a field of {} ({fields}); match them with --map", table.relation.name);
     }
 
-    let mut main = part_of(table, main);
+    let mut main = part_of(table, main, &options);
     let identity = identity_of(&main, key.as_ref().filter(|_| options.mode != Some(Mode::Append)));
     main.observe(&identity.columns);
     if destination.target.after_create.is_some() || destination.target.notify.is_some() {
         main.observe(table.primary_key().map_or(&[], |key| &key.columns));
     }
-    let mut lines =
-        destination.lines.as_ref().map(|(table, link)| Lines { part: part_of(table, lines), link: link.clone() });
+    let mut lines = destination
+        .lines
+        .as_ref()
+        .map(|(table, link)| Lines { part: part_of(table, lines, &options), link: link.clone() });
     if let Some(Lines { part, link }) = &mut lines {
         main.observe(&link.other_columns);
         // Lines that get replaced are kept whole for the undo.
@@ -254,17 +258,21 @@ fn identity_of(main: &Part, key: Option<&Index>) -> Index {
     })
 }
 
-fn part_of(table: &Table, mut fields: Vec<Field>) -> Part {
+fn part_of(table: &Table, mut fields: Vec<Field>, options: &Options) -> Part {
     fields.sort_by_key(|field| field.source == Source::None);
     let given = fields.iter().filter(|field| field.source != Source::None).count();
     let mut part = Part { table: table.clone(), fields, given, shape: String::new() };
     // A constraint that concerns the file's columns can only be tested with all of its columns at hand.
+    // A check also tests the others, which defaults may break.
+    let tests_all = options.is_check() && table.keeps_defaults();
     let conditions = table.checks.iter().map(|check| &check.condition).chain(&table.partitioning);
     let constraints = (conditions.map(|condition| condition.columns.clone()))
         .chain(table.foreign_keys.iter().map(|key| key.columns.clone()))
         .chain(table.indexes.iter().map(Index::all_columns));
     for columns in constraints {
-        if table.inputs_of(&columns).iter().any(|column| part.position(column).is_some_and(|at| at < given)) {
+        if tests_all
+            || table.inputs_of(&columns).iter().any(|column| part.position(column).is_some_and(|at| at < given))
+        {
             part.observe(&columns);
         }
     }

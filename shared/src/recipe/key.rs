@@ -7,7 +7,7 @@ use crate::catalog::{Index, Table};
 use crate::destination::Destination;
 use crate::options::{Mode, Options};
 use crate::refuse;
-use crate::wording::{did_you_mean, listed};
+use crate::wording::{self, did_you_mean, listed};
 
 /// `set` are the columns that `--set` fills.
 pub fn choose(
@@ -32,7 +32,7 @@ pub fn choose(
             .filter(|(columns, _)| columns.iter().all(is_given) && columns.iter().any(in_file))
             .collect();
         return match covered[..] {
-            [(_, index)] => Ok(Some((*index).clone())),
+            [(_, index)] => require_no_sibling(table, index, is_given).map(|()| Some((*index).clone())),
             [_, _, ..] => refuse!(
                 "the file has several keys by which rows could be matched in {name}; choose one: {}",
                 covered
@@ -84,7 +84,29 @@ pub fn choose(
             mapping.advice(slot)
         );
     }
+    if !is_append {
+        require_no_sibling(table, &index, is_given)?;
+    }
     Ok(Some(index))
+}
+
+/// With a partial index for each kind of row, one of them would match a row with a stored one of another kind.
+fn require_no_sibling(table: &Table, key: &Index, is_given: impl Fn(&String) -> bool) -> Result<()> {
+    let Some(own) = &key.condition else { return Ok(()) };
+    let siblings = table.indexes.iter().filter(|index| same_set(&index.columns, &key.columns));
+    let mut conditions = siblings.filter_map(|index| index.condition.as_ref());
+    if let Some(other) = conditions.find(|other| *other != own && other.columns.iter().any(&is_given)) {
+        refuse!(
+            "{} has one unique index on {} where {}, and another where {}, so that is no key for this file; \
+             add a unique index that includes {}, or use --mode append",
+            table.relation.name,
+            listed(&key.columns),
+            wording::condition(&own.sql),
+            wording::condition(&other.sql),
+            listed(&other.columns)
+        );
+    }
+    Ok(())
 }
 
 /// One index for each set of columns: a whole one before a partial one, then the one that finds most keys equal.

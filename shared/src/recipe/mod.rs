@@ -77,6 +77,9 @@ pub struct Field {
     /// `fill` is also written whenever the row changes.
     pub stamps_changes: bool,
     pub is_key: bool,
+    /// The key is made from a part of it, such as a member of its JSON or the day of its time.
+    #[serde(default)]
+    pub exceeds_key: bool,
     /// A row that would change it is rejected.
     pub frozen: bool,
 }
@@ -119,8 +122,14 @@ impl Field {
             fill: build::default_of(column),
             stamps_changes: false,
             is_key: false,
+            exceeds_key: false,
             frozen: false,
         }
+    }
+
+    /// In rows with equal keys, it differs at most in spelling.
+    pub fn is_only_key(&self) -> bool {
+        self.is_key && !self.exceeds_key
     }
 
     pub fn is_supplied(&self) -> bool {

@@ -73,19 +73,24 @@ struct ChunkFile {
 struct IdField<'a> {
     at: usize,
     sequence: &'a str,
+    /// The sequence can never meet an id above this.
+    most: i64,
     highest: Option<i64>,
 }
 
 fn id_fields(part: &Part) -> Vec<IdField<'_>> {
-    let fields = part.given().iter().enumerate();
-    fields
-        .filter_map(|(at, field)| Some(IdField { at, sequence: field.column.sequence.as_ref()?, highest: None }))
+    let columns = part.given().iter().map(|field| &field.column).enumerate();
+    columns
+        .filter_map(|(at, own)| {
+            Some(IdField { at, sequence: own.sequence.as_ref()?, most: own.serial_max?, highest: None })
+        })
         .collect()
 }
 
 fn note_ids(ids: &mut [IdField], cells: &str) {
     for id in ids {
-        id.highest = id.highest.max(line::cells(cells).nth(id.at).and_then(|cell| cell.parse().ok()));
+        let given = line::cells(cells).nth(id.at).and_then(|cell| cell.parse().ok());
+        id.highest = id.highest.max(given.filter(|given| *given <= id.most));
     }
 }
 

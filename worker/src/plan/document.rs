@@ -4,7 +4,7 @@ use bigdecimal::BigDecimal;
 use rowlift_rows::line::{self, NULL};
 use rowlift_rows::problem::Problem;
 use rowlift_shared::catalog::Column;
-use rowlift_shared::recipe::{Fill, Part, Recipe};
+use rowlift_shared::recipe::{Fill, Part, Recipe, Source};
 
 use super::merge::FileRow;
 use crate::unit::{Place, Unit};
@@ -23,6 +23,8 @@ pub struct Document<'a> {
     header: Vec<(String, u64)>,
     places: Vec<Place>,
     lines: String,
+    /// Its first row that has header cells alone.
+    bare: Option<Place>,
     /// Once it is rejected: what its sound rows are told.
     fault: Option<Problem>,
 }
@@ -39,6 +41,7 @@ impl<'a> Document<'a> {
             header: Vec::new(),
             places: Vec::new(),
             lines: String::new(),
+            bare: None,
             fault: None,
         })
     }
@@ -56,12 +59,20 @@ impl<'a> Document<'a> {
             self.fail(sibling, ledger);
         } else if is_zero {
             ledger.figures.rows.skipped += 1;
+        } else if self.is_blank(line) {
+            ledger.figures.rows.skipped += u64::from(self.bare.is_some());
+            self.bare.get_or_insert(place);
         } else {
             self.places.push(place);
             self.lines.extend([line, "\n"]);
             let is_too_large = self.lines.len() + size_of_val(self.places.as_slice()) > MOST_BYTES;
             self.fail(is_too_large.then(|| Problem::of_row("its document is larger than the limit of 16 MiB")), ledger);
         }
+    }
+
+    fn is_blank(&self, line: &str) -> bool {
+        let mut cells = self.lines_part.given().iter().zip(line::cells(line));
+        cells.all(|(field, cell)| cell == NULL || !matches!(field.source, Source::File(_)))
     }
 
     fn add_header(&mut self, cells: &str, place: Place) -> Vec<Problem> {
@@ -72,7 +83,7 @@ impl<'a> Document<'a> {
         {
             if known == NULL {
                 (*known, *from) = (cell.into(), place.line);
-            } else if cell != NULL && !field.is_key && !same_value(&field.column, cell, known) {
+            } else if cell != NULL && !field.is_only_key() && !same_value(&field.column, cell, known) {
                 let message = "not the same as on another row of its document";
                 let problem = match line::value(cell).filter(|_| field.hash.is_none()) {
                     Some(value) => Problem::of_cell(&field.name, &value, message),
@@ -96,8 +107,16 @@ impl<'a> Document<'a> {
         }
     }
 
-    /// The document of the rows added since the last call, unless it is rejected or has no line.
+    /// The document of the rows added since the last call, unless it is rejected or all of its lines are zero.
+    /// One whose rows have no line cells at all is a header alone, and leaves its stored lines as they are.
     pub fn finish(&mut self, ledger: &mut Ledger) -> Option<Unit<'static>> {
+        if let Some(bare) = self.bare.take() {
+            match &self.fault {
+                Some(fault) => ledger.reject_row(bare, vec![fault.clone()]),
+                None if self.places.is_empty() => self.places.push(bare),
+                None => ledger.figures.rows.skipped += 1,
+            }
+        }
         self.fault = None;
         let cells = line::join(self.header.drain(..).map(|(cell, _)| cell));
         let (mut places, lines) = (std::mem::take(&mut self.places), std::mem::take(&mut self.lines));

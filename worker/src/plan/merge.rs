@@ -137,7 +137,7 @@ impl<F: FnMut(&Unit, &mut Findings) -> Result<()>> Merger<'_, F> {
                 .given()
                 .iter()
                 .zip(line::cells(cells).zip(line::cells(&self.cells)))
-                .all(|(field, (own, first))| field.is_key || same_value(&field.column, own, first));
+                .all(|(field, (own, first))| field.is_only_key() || same_value(&field.column, own, first));
             if self.recipe.options.duplicates == Some(Duplicates::Last) {
                 self.ledger.figures.rows.skipped += 1;
                 self.choose(row.place, cells);

@@ -115,6 +115,7 @@ fn draft(app: &App, import: &Import, recipe: &Recipe, reader: &Reader, prepared:
     };
     let lanes = match recipe.target.has_secrets() {
         _ if goes_in_order(recipe) || options.max_rate.is_some() => 1,
+        _ if recipe.parts().any(|part| part.table.depends_on_order) => 1,
         true => HASHING_LANES,
         false => LANES.max(app.slots as u32).min(MOST_LANES),
     };
@@ -143,6 +144,7 @@ fn limits_of_a_check(recipe: &Recipe) -> Option<String> {
         (recipe.target.before.is_some() || recipe.target.after_create.is_some(), "the target's own SQL"),
         (any(|table| table.relation.row_security), "row security"),
         (any(|table| table.has_exclusions), "exclusion constraints"),
+        (any(|table| table.has_partition_rules), "the constraints of single partitions"),
         (recipe.parts().any(checks_a_default), "checks on columns that the database fills in"),
         (
             recipe.lines.iter().any(|lines| lines.unique_across_documents().next().is_some()),
@@ -214,10 +216,7 @@ pub async fn ready_table(tx: &mut Tx, recipe: &Recipe, highest_ids: &BTreeMap<St
                 WHEN has_sequence_privilege(seqrelid, 'USAGE, SELECT') THEN pg_sequence_last_value(seqrelid) >= {highest} END)"
         );
         if tx.script(&is_past).await?.is_empty() {
-            let advance = format!(
-                "SELECT setval({name}, least({highest}, seqmax)) FROM {sequence}, pg_sequence
-                 WHERE seqrelid = {name} AND last_value <= {highest}"
-            );
+            let advance = format!("SELECT setval({name}, {highest}) FROM {sequence} WHERE last_value <= {highest}");
             let why = format!(
                 "cannot move the sequence {sequence} past the file's ids (the role needs SELECT and UPDATE on it)"
             );

@@ -141,7 +141,10 @@ impl<'a> Resolver<'a> {
                 ledger.figures.rows.skipped += 1;
             } else if !row.problems.is_empty() && lacks_key() {
                 ledger.reject_row(row.place, row.problems);
-            } else if asked.get(n).is_some_and(|asked| asked == UNKNOWN) {
+            } else if asked
+                .get(n)
+                .is_some_and(|asked| asked == UNKNOWN || line::cells(asked).any(|cell| cell == line::NULL))
+            {
                 let unit = Unit { cells: cells.into(), ..Unit::default() };
                 let problem = about_key(&self.planner.recipe, &unit, "not a value that the table's key can hold");
                 ledger.reject_row(row.place, [vec![problem], row.problems].concat());

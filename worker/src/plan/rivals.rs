@@ -9,7 +9,7 @@ use rowlift_rows::line;
 use rowlift_rows::problem::Problem;
 use rowlift_rows::sort::{Sorted, Sorter};
 use rowlift_shared::catalog::Index;
-use rowlift_shared::recipe::Recipe;
+use rowlift_shared::recipe::{Fill, Recipe};
 use serde::{Deserialize, Serialize};
 
 use super::key::Keys;
@@ -53,9 +53,15 @@ impl<'a> Rivals<'a> {
         // Rows with different keys differ in any index that has all of the key's parts.
         let follows_key =
             |index: &Index| key.is_some_and(|key| key.parts.iter().all(|part| index.parts.contains(part)));
+        // The defaults of a column that the file lacks can clash too.
+        let may_clash_in = |index: &Index, n: usize| match &main.fields[n].fill {
+            _ if n < main.given => true,
+            Fill::Known(cell) => main.table.keeps_defaults() && (cell != line::NULL || index.nulls_equal),
+            _ => false,
+        };
         let contested = |index: &'a Index| {
             let fields =
-                main.positions(&index.all_columns()).filter(|fields| fields.iter().any(|&n| n < main.given))?;
+                main.positions(&index.all_columns()).filter(|fields| fields.iter().any(|&n| may_clash_in(index, n)))?;
             Some(Contested { index, fields, keys: Keys::new(main, index).within_condition(index) })
         };
         let indexes = main.table.indexes.iter().filter(|index| !follows_key(index)).filter_map(contested).collect();

@@ -103,18 +103,16 @@ pub async fn by_columns(
 }
 
 /// Which of `rows` another row refers to, and why that keeps them. `rows` are whole rows with the cells of
-/// `columns`. References among them do not count, nor does the one called `except`.
+/// `columns`. Only the foreign keys that `counts` picks do, and no reference among the rows.
 pub async fn referred_to(
     tx: &mut Tx,
     table: &Table,
     columns: &[Column],
     rows: &[&[&str]],
-    except: Option<&Reference>,
+    counts: impl Fn(&Reference) -> bool,
 ) -> Result<Vec<(usize, String)>> {
     let mut referred = Vec::new();
-    let is_excepted =
-        |key: &Reference| except.is_some_and(|link| link.name == key.name && link.columns == key.other_columns);
-    for key in table.referrers.iter().filter(|key| !is_excepted(key) && !rows.is_empty()) {
+    for key in table.referrers.iter().filter(|key| counts(key) && !rows.is_empty()) {
         let other = &key.other.name;
         if key.cascades && !key.other.is_fully_visible() {
             let reason = format!("rows of {other} that this role cannot see may refer to it");

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Error, Result};
 use rowlift_rows::line;
-use rowlift_shared::catalog::Column;
+use rowlift_shared::catalog::{Column, Reference};
 use rowlift_shared::db::Tx;
 use rowlift_shared::error::{describe, from_postgres};
 use rowlift_shared::recipe::Recipe;
@@ -72,14 +72,17 @@ impl Applier<'_> {
             change::run_hook(tx, sql, &main.columns[key], keys.into_iter()).await.context("before_undo")?;
         }
         let link = self.recipe.lines.as_ref().map(|lines| &lines.link);
-        let mut blocked = find::referred_to(tx, &main.table, &main.columns, &doomed, link).await?;
+        let is_link =
+            |key: &Reference| link.is_some_and(|link| link.name == key.name && link.columns == key.other_columns);
+        let mut blocked = find::referred_to(tx, &main.table, &main.columns, &doomed, |key| !is_link(key)).await?;
+        blocked.extend(self.would_clear(tx, steps).await?);
         let (mut owners, mut old_lines) = (Vec::new(), Vec::<&[&str]>::new());
         for (n, step) in steps.iter().enumerate() {
             old_lines.extend(step.lines.iter().flatten().map(Vec::as_slice));
             owners.resize(old_lines.len(), n);
         }
         if let Some(lines) = &self.tables.lines {
-            let referred = find::referred_to(tx, &lines.table, &lines.columns, &old_lines, None).await?;
+            let referred = find::referred_to(tx, &lines.table, &lines.columns, &old_lines, |_| true).await?;
             blocked.extend(referred.into_iter().map(|(n, why)| (owners[n], format!("for one of its lines, {why}"))));
         }
         if self.is_dry || !blocked.is_empty() {
@@ -96,6 +99,22 @@ impl Applier<'_> {
         self.restore_lines(tx, steps).await?;
         Join::RowByRow.relent(tx);
         Ok(Vec::new())
+    }
+
+    /// The steps that would restore a value to which other rows refer, and make them lose that reference.
+    async fn would_clear(&self, tx: &mut Tx, steps: &[&Step<'_>]) -> Result<Vec<(usize, String)>> {
+        let (main, mut blocked) = (&self.tables.main, Vec::new());
+        for key in main.table.referrers.iter().filter(|key| key.clears) {
+            let inputs = main.table.inputs_of(&key.columns);
+            let changes =
+                |step: &Step| step.restore.iter().any(|(place, _)| inputs.contains(&main.columns[*place].name));
+            let changing = steps.iter().enumerate().filter(|(_, step)| changes(step));
+            let (numbers, rows): (Vec<usize>, Vec<&[&str]>) = changing.map(|(n, step)| (n, &step.cells[..])).unzip();
+            let found =
+                find::referred_to(tx, &main.table, &main.columns, &rows, |other| other.name == key.name).await?;
+            blocked.extend(found.into_iter().map(|(n, reason)| (numbers[n], reason)));
+        }
+        Ok(blocked)
     }
 
     /// The rows are locked, so they have moved only if a trigger or the target's SQL ran in this transaction.

@@ -24,6 +24,11 @@ pub async fn locate(
 ) -> Result<Vec<Option<String>>> {
     let identities: Vec<&str> = rows.iter().map(|row| row.identity.as_str()).collect();
     let mut stored = main.find(tx, recipe, &recipe.identity, &identities, lock).await?;
+    // Row security lets only those rows be locked that may be updated, and others may yet be deleted.
+    if main.table.relation.row_security && lock != Lock::None && stored.contains(&None) {
+        let unlocked = main.find(tx, recipe, &recipe.identity, &identities, Lock::None).await?;
+        stored = stored.into_iter().zip(unlocked).map(|(locked, unlocked)| locked.or(unlocked)).collect();
+    }
     if !recipe.finds_rows_by_address() {
         return Ok(stored);
     }

@@ -55,6 +55,9 @@ pub async fn revert(tx: &mut Tx, recipe: &Recipe, tables: &Tables, record: &Reco
             Some(Ok(step)) if step.deletes() => deletes.push(step),
             Some(Ok(step)) => restores.push(step),
             Some(Err(reason)) => count.kept(row, reason),
+            None if main.table.relation.row_security => {
+                count.kept(row, "row security hides it, or it was deleted since".into())
+            }
             None => count.missing(row),
         }
     }

@@ -111,7 +111,7 @@ fn draft<'a>(recipe: &'a Recipe, unit: &'a Unit<'a>, problems: &mut Vec<Problem>
             Write { unit, is_new: true, after, edits: SmallVec::new(), lines: None }
         }
     };
-    if let Some(lines) = &recipe.lines {
+    if let Some(lines) = recipe.lines.as_ref().filter(|_| write.is_new || !unit.lines.is_empty()) {
         let places = unit.lines.split_terminator('\n').zip(unit.places());
         let new: Vec<_> = places.map(|(line, place)| new_row(&lines.part, line, place, true, problems)).collect();
         write.lines = Some(new).filter(|new| write.is_new || !same_lines(&lines.part, new, &unit.stored_lines));
@@ -157,7 +157,7 @@ fn merge<'a>(recipe: &Recipe, unit: &'a Unit<'a>, stored: &'a StoredRow, problem
         after.push(stored.into());
         let Some(cell) = own else { continue };
         let keeps = cell == NULL && (!recipe.clears_blanks() || field.frozen || field.is_supplied());
-        if keeps || field.is_key || field.hash.is_some() || same_value(&field.column, cell, stored) {
+        if keeps || field.is_only_key() || field.hash.is_some() || same_value(&field.column, cell, stored) {
             continue;
         }
         if cell == NULL && field.column.not_null && !recipe.main.table.triggers_before_update {

@@ -78,7 +78,7 @@ fn replaced<'a>(writes: &'a [Write]) -> (Vec<usize>, Vec<Vec<&'a str>>) {
 pub async fn referred_to(tx: &mut Tx, lines: &Lines, writes: &[Write<'_>]) -> Result<Vec<(usize, ReferredTo)>> {
     let (owners, rows) = replaced(writes);
     let rows: Vec<&[&str]> = rows.iter().map(Vec::as_slice).collect();
-    let referred = find::referred_to(tx, &lines.part.table, &columns(lines), &rows, None).await?;
+    let referred = find::referred_to(tx, &lines.part.table, &columns(lines), &rows, |_| true).await?;
     Ok(referred.into_iter().map(|(n, reason)| (owners[n], ReferredTo(reason))).collect())
 }
 

@@ -245,6 +245,7 @@ impl<'a> Writer<'a> {
                 }
                 continue;
             };
+            refusal::require_fresh_ids(recipe, &error)?;
             let is_whole = stretch.len() == writes.len();
             let may_have_moved = from_postgres(&error).is_none_or(|refusal| refusal.code() == "23505");
             if is_whole && !is_screened && from_postgres(&error).is_some() {

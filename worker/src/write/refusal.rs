@@ -1,12 +1,13 @@
 //! The database's refusals in plain words. A message quotes only what the file gave.
 
-use anyhow::Error;
+use anyhow::{Error, Result};
 use rowlift_rows::line;
 use rowlift_rows::problem::Problem;
-use rowlift_shared::catalog::{Check, Column, Index, Reference};
+use rowlift_shared::catalog::{Check, Column, Index, Reference, Table};
 use rowlift_shared::error::from_postgres;
 use rowlift_shared::recipe::{Part, Recipe};
-use rowlift_shared::wording;
+use rowlift_shared::sql::literal;
+use rowlift_shared::{refuse, wording};
 
 use super::judge::Write;
 use crate::unit::is_known;
@@ -87,6 +88,30 @@ pub fn about(part: &Part, fields: &[usize], cells: &[impl AsRef<str>], message: 
     }
     let values: Vec<_> = values.iter().map(|value| value.as_deref().unwrap_or("…")).collect();
     Problem::of_cell(&names, &values.join(", "), message)
+}
+
+/// A clash of ids that the table itself hands out is no row's fault, and would reject row after row.
+pub fn require_fresh_ids(recipe: &Recipe, error: &Error) -> Result<()> {
+    let clash =
+        from_postgres(error).filter(|refusal| refusal.code() == "23505").and_then(|refusal| refusal.constraint());
+    for part in recipe.parts() {
+        let Table { indexes, relation, .. } = &part.table;
+        let broken = indexes.iter().filter(|index| index.names.iter().any(|name| Some(name.as_str()) == clash));
+        let ids = broken.flat_map(|index| &index.columns).filter_map(|name| part.table.column(name));
+        let mut own_ids =
+            ids.filter(|id| id.serial_max.is_some() && part.position(&id.name).is_none_or(|n| n >= part.given));
+        if let Some((id, sequence)) = own_ids.find_map(|id| Some((id, id.sequence.as_ref()?))) {
+            refuse!(
+                "the sequence {sequence} gives ids that {} has already; run SELECT setval({}, max({})) FROM {}, \
+                 and resume",
+                relation.name,
+                literal(sequence),
+                id.sql(),
+                relation.sql
+            );
+        }
+    }
+    Ok(())
 }
 
 /// Why `write`, tried alone, failed with `error`.

@@ -8,7 +8,7 @@ use rowlift_rows::line;
 use rowlift_rows::problem::Problem;
 use rowlift_shared::catalog::{Column, Index, Reference};
 use rowlift_shared::db::Tx;
-use rowlift_shared::recipe::{Part, Recipe};
+use rowlift_shared::recipe::{Fill, Part, Recipe};
 use rowlift_shared::sql::{all, commas, ident};
 use sqlx::Row as _;
 
@@ -133,6 +133,7 @@ fn testable<'a>(recipe: &Recipe, part: &'a Part, link: Option<&Reference>) -> Ve
     };
     let only_in_a_check = (table.referrers.iter().filter(holds_back).map(Constraint::Referrer))
         .chain(table.columns.iter().filter(|column| column.computed.is_some()).map(Constraint::Computed));
+    let tests_defaults = is_check && table.keeps_defaults();
     let fields_of = |constraint: Constraint| {
         let mut columns = constraint.columns(part);
         // A new header has no id yet, and all of its lines will have the same.
@@ -146,7 +147,9 @@ fn testable<'a>(recipe: &Recipe, part: &'a Part, link: Option<&Reference>) -> Ve
         .chain(unique)
         .chain(only_in_a_check.filter(|_| is_check))
         .filter_map(|constraint| Some((constraint, fields_of(constraint)?)))
-        .filter(|(_, fields)| fields.iter().any(|&n| n < part.given))
+        .filter(|(_, fields)| {
+            fields.iter().any(|&n| n < part.given || tests_defaults && part.fields[n].fill != Fill::Varying)
+        })
         .collect()
 }
 
