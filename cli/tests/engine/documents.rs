@@ -165,3 +165,13 @@ fn a_row_without_line_cells_is_no_line_and_leaves_the_stored_ones_alone() {
     without_columns.undoes("restored 1");
     first.undoes("deleted 2");
 }
+
+#[test]
+fn a_link_that_was_declared_serial_is_not_taken_for_a_lagging_sequence() {
+    let site = configured(
+        "CREATE TABLE t (id serial PRIMARY KEY, no text UNIQUE);
+         CREATE TABLE lines (order_id serial REFERENCES t, item text, UNIQUE (order_id, item))",
+        "targets.t.lines.table = 'lines'",
+    );
+    site.foreseen("no,item\nA,tea\nA,tea\nB,tea\n", "").counts("created 1, rejected 2");
+}

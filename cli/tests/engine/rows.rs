@@ -128,6 +128,13 @@ fn appended_rows_get_their_ids_in_file_order_and_are_copied_unless_an_id_depends
 }
 
 #[test]
+fn a_default_that_asks_for_the_latest_id_gets_that_of_its_own_row() {
+    let site = site("CREATE TABLE t (id serial PRIMARY KEY, name text, no text DEFAULT 'INV-' || currval('t_id_seq'))");
+    site.import("name\na\nb\n", "--mode append").counts("created 2");
+    site.holds(&["1|a|INV-1", "2|b|INV-2"]);
+}
+
+#[test]
 fn an_append_keeps_the_ids_that_it_gives_and_draws_the_others_once_however_many_tries_it_takes() {
     let site = site("CREATE TABLE t (id serial PRIMARY KEY, n int, EXCLUDE (n WITH =))");
     site.import("id,n\n,1\n7,2\n,1\n,3\n", "--mode append").counts("created 3, rejected 1");
@@ -211,6 +218,12 @@ fn the_sequence_moves_only_for_ids_that_it_could_give() {
     );
     site.import("id,no\n7,2024000002\n5000,2024000003\n", "").counts("created 2");
     site.gives("SELECT nextval('small'), nextval('tail')", &["8|1"]);
+    site.sql(
+        "CREATE TABLE u (id serial PRIMARY KEY); CREATE FUNCTION next() RETURNS int RETURN nextval('u_id_seq');
+         ALTER TABLE u ALTER id SET DEFAULT next()",
+    );
+    site.import("id\n5\n", "--into u").counts("created 1");
+    site.gives("SELECT next()", &["6"]);
 }
 
 #[test]

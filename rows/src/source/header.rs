@@ -4,13 +4,12 @@ use std::collections::HashSet;
 
 use super::{Held, IsKnown, MAX_COLUMNS, MAX_WIDTH, ReadError, Record, returned, trim};
 use crate::convert::{date, number};
+use crate::names::fold;
 
 /// As the number of the header's row: the file has none.
 pub const NO_HEADER: u64 = 0;
 
 const SAMPLE_ROWS: usize = 100;
-/// A block of titles may have a header of its own, but no more rows than this under it.
-const MOST_TITLE_ROWS: usize = 5;
 const SAMPLE_BYTES: usize = 2 << 20;
 /// No column name is longer, and `is_known` need not be bothered with essays.
 const MAX_NAME_BYTES: usize = 1_000;
@@ -54,24 +53,30 @@ pub fn find(sample: &[Record], header_row: Option<u64>, is_known: IsKnown<'_>) -
 
 /// An earlier row that may be the header just as well, so that the rows under it would be lost as titles.
 pub fn rival<'a>(sample: &'a [Record], at: usize, is_known: IsKnown<'_>) -> Option<&'a Record> {
-    let header = &sample[at];
-    let is_rival = |&(place, row): &(usize, &Record)| {
-        let is_joined = header.row - row.row == (at - place) as u64;
-        let is_plausible = match known_names(row, is_known) {
+    let folded = |row| HashSet::<String>::from_iter(known(row, is_known).map(fold));
+    let (header, names) = (&sample[at], folded(&sample[at]));
+    let is_rival = |row: &'a Record| {
+        let is_plausible = match folded(row).intersection(&names).count() {
             0 => false,
             // Two cells may be a label and its value.
-            1 => row.filled() >= header.filled().max(3),
-            _ => true,
+            1 => names.len() <= 2 && row.filled() >= header.filled().max(3),
+            shared => shared == row.filled() || 2 * shared >= names.len(),
         };
-        is_plausible && (is_joined || at - place - 1 > MOST_TITLE_ROWS)
+        is_plausible && !row.texts().map(trim).any(|text| is_date(text) || is_number(text))
     };
-    sample[..at.saturating_sub(1)].iter().enumerate().find(is_rival).map(|(_, row)| row)
+    sample[..at.saturating_sub(1)].iter().find(|row| is_rival(row))
+}
+
+fn is_number(text: &str) -> bool {
+    number::parse(text).is_some()
+}
+
+fn is_date(text: &str) -> bool {
+    !is_number(text) && date::parse(text, 2000, None).is_ok()
 }
 
 /// The header has dates or amounts wherever the row under it has, which names seldom do. Years and ordinals may.
 pub fn is_like_data(header: &Record, first: &Record) -> bool {
-    let is_date = |text: &str| number::parse(text).is_none() && date::parse(text, 2000, None).is_ok();
-    let is_number = |text: &str| number::parse(text).is_some();
     let is_amount = |text: &str| number::parse(text).is_some_and(|number| !number.fraction.is_empty());
     let pairs = || header.texts().map(trim).zip(first.texts().map(trim));
     let is_alike = |(above, cell): (&str, &str)| {
@@ -90,8 +95,12 @@ pub fn numbered(sample: &[Record]) -> Record {
 
 /// How many different cells of the row are names that the target knows.
 pub fn known_names(row: &Record, is_known: IsKnown<'_>) -> usize {
+    known(row, is_known).collect::<HashSet<_>>().len()
+}
+
+fn known<'a>(row: &'a Record, is_known: IsKnown<'a>) -> impl Iterator<Item = &'a str> {
     let cells = row.texts().map(trim).filter(|text| (1..=MAX_NAME_BYTES).contains(&text.len())).take(MAX_COLUMNS);
-    cells.filter(|text| is_known(text)).collect::<HashSet<_>>().len()
+    cells.filter(|text| is_known(text))
 }
 
 /// The row with the most known names. Among equals it is the first that is not a mere title.
@@ -109,7 +118,7 @@ fn by_shape(sample: &[Record]) -> usize {
     let (filled, extent) = (usual(sample, Record::filled), usual(sample, Record::extent));
     let is_wide = |row: &Record| row.filled() >= filled.min(2) && (row.filled() >= filled || row.extent() >= extent);
     let at = sample.iter().position(is_wide).unwrap_or(0);
-    let has_numbers = |row: &Record| row.texts().any(|text| number::parse(trim(text)).is_some());
+    let has_numbers = |row: &Record| row.texts().any(|text| is_number(trim(text)));
     // A header that leaves its last column unnamed is narrower than its rows, but words right above numbers.
     match sample[..=at] {
         [.., ref above, ref row]

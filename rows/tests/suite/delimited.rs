@@ -33,12 +33,14 @@ fn titles_and_empty_rows_are_not_rows_but_are_counted() {
 fn no_table_is_lost_as_titles_above_a_row_with_more_known_names() {
     let known = ["sku", "name", "price", "label"];
     let opened = |file: &str, header_row| open_with(file, &ReadOptions { header_row, ..Default::default() }, &known);
-    let apart = format!("sku,name\n{}\nsku,name,price\nC,c,3", "A,a\n".repeat(6));
+    let apart = format!("sku,name\n{}\nsku,name,price\nC,c,3", "A,a\n".repeat(2));
     for file in ["sku,name\nA,a\nsku,name,price\nC,c,3", "name,Text,Art\nage,Age,int\nlabel,Name,text", &apart] {
         assert_says(&opened(file, None).err().unwrap().to_string(), &["row 1 and row", "--header-row 1"]);
         assert_eq!(records(&mut opened(file, Some(1)).unwrap())[0].row, 2);
     }
-    for titles in ["Name:,Ann\nDate:,today\n", "Name,Price\nAll,5\n\n", "name,price,\n"] {
+    for titles in
+        ["Name:,Ann\nDate:,today\n", "Name,Ann,Price,5\nBy,Bo\n", "Item,What,Price\ncode,text,EUR\n", "name,price,\n"]
+    {
         assert_eq!(table(opened(&format!("{titles}sku,name,price\nC,c,3"), None).unwrap())[0], "sku|name|price");
     }
 }

@@ -29,7 +29,7 @@ pub struct Table {
     pub depends_on_order: bool,
     /// A partition has constraints beyond the table's.
     #[serde(default)]
-    pub has_partition_rules: bool,
+    pub has_partition_constraints: bool,
     /// A binary `COPY` needs every column's type to have a binary form, even if it writes none of them.
     #[serde(default)]
     pub takes_binary: bool,

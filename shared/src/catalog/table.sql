@@ -38,8 +38,16 @@ called (source) AS (
     SELECT lower(prosrc) FROM called JOIN pg_proc ON proname = ANY (regexp_split_to_array(source, '\W+')::name[])
     WHERE pronamespace <> 'pg_catalog'::regnamespace
 ),
+-- What asks a sequence for the id that it gave last, and so needs each to be drawn with its own row.
+readers_of_ids AS (
+    SELECT FROM (
+        TABLE called
+        UNION ALL SELECT pg_get_expr(adbin, $1) FROM pg_attrdef WHERE adrelid = $1
+        UNION ALL SELECT typdefault FROM layers JOIN pg_type ON oid = type) sources
+    WHERE source ~ 'currval|lastval'
+),
 -- The checks, foreign keys and unique indexes that a partition has of its own.
-partition_rules (is_unique) AS (
+partition_constraints (is_unique) AS (
     SELECT false FROM pg_constraint
     WHERE conrelid IN (TABLE family) AND conrelid <> $1 AND conislocal AND conparentid = 0 AND contype IN ('c', 'f')
     UNION
@@ -75,11 +83,11 @@ SELECT json_build_object(
     -- The bits of tgtype: 2 BEFORE, 4 INSERT, 16 UPDATE.
     'triggers_before_insert', EXISTS (SELECT FROM triggers WHERE tgtype & 6 = 6),
     'triggers_before_update', EXISTS (SELECT FROM triggers WHERE tgtype & 18 = 18),
-    'depends_on_order', EXISTS (SELECT FROM partition_rules WHERE is_unique) OR EXISTS (
+    'depends_on_order', EXISTS (SELECT FROM partition_constraints WHERE is_unique) OR EXISTS (
         SELECT FROM called
-        WHERE source ~ '\mupdate(\s+[\w".]+){1,4}\s+set\M' OR source ~ '\m(from|join)\M'
+        WHERE source ~ '\mupdate(\s+[\w".]+){0,4}\s+set\M' OR source ~ '\m(from|join)\M'
           AND regexp_split_to_array(source, '\W+') @> regexp_split_to_array(lower(c.relname::text), '\W+')),
-    'has_partition_rules', EXISTS (TABLE partition_rules),
+    'has_partition_constraints', EXISTS (TABLE partition_constraints),
     'has_deferrables', EXISTS (SELECT FROM pg_trigger WHERE tgrelid IN (TABLE family) AND tgdeferrable),
     'has_exclusions', EXISTS (SELECT FROM pg_constraint WHERE conrelid IN (TABLE family) AND contype = 'x'),
     'takes_binary', NOT EXISTS (SELECT FROM layers JOIN pg_type t ON t.oid = type WHERE depth = 0 AND t.typreceive::oid = 0),
@@ -104,12 +112,16 @@ SELECT json_build_object(
             'in_older_rows', array_to_string(a.attmissingval, ''),
             'always_identity', a.attidentity = 'a',
             'sequence', sequence.name,
-            'serial_max', CASE WHEN plain.default_sql LIKE 'nextval%' THEN
-                (SELECT seqmax FROM pg_sequence WHERE seqrelid = sequence.oid) END,
-            -- An identity takes no privilege on its sequence.
-            'next_value', CASE WHEN has_column_privilege($1, a.attnum, 'INSERT') AND CASE a.attidentity
-                WHEN '' THEN d.oid IS NOT NULL AND a.atttypid = ANY ('{int2,int4,int8,uuid}'::regtype[])
-                ELSE has_sequence_privilege(sequence.oid, 'USAGE, UPDATE') END THEN plain.default_sql END,
+            -- With an operator, a default makes something else of its sequence's values.
+            'serial_max', (SELECT seqmax FROM pg_sequence WHERE seqrelid = sequence.oid AND concat(tree) !~ 'OPEXPR'),
+            'next_value', CASE
+                WHEN NOT has_column_privilege($1, a.attnum, 'INSERT') OR EXISTS (TABLE readers_of_ids) THEN NULL
+                -- An identity takes no privilege on its sequence.
+                WHEN a.attidentity <> '' AND has_sequence_privilege(sequence.oid, 'USAGE, UPDATE')
+                    THEN format('nextval(%L)', sequence.name)
+                -- Any other default may depend on the rows before it.
+                WHEN a.atttypid = ANY ('{int2,int4,int8,uuid}'::regtype[]) THEN substring(pg_get_expr(d.adbin, $1)
+                    FROM '^(nextval[(]''[^'']*''::regclass[)]|(gen_random_uuid|uuid_generate_v4|uuidv7)[(][)])$') END,
             'computed', CASE WHEN a.attgenerated <> '' THEN json_build_object(
                 'sql', pg_get_expr(d.adbin, $1),
                 'columns', ARRAY(SELECT attname FROM names WHERE d.adbin::text LIKE '%:varattno ' || attnum || ' %')) END,
@@ -133,11 +145,6 @@ SELECT json_build_object(
                   SELECT objid, 2 FROM pg_depend WHERE classid = 'pg_class'::regclass AND refclassid = classid
                     AND refobjid = $1 AND refobjsubid = a.attnum) related (oid, rank)
             JOIN pg_class s ON s.oid = related.oid AND relkind = 'S' ORDER BY rank LIMIT 1) sequence ON true,
-        -- A default that is an id and nothing more. A sequence that a column only owns is for a trigger to draw from.
-        LATERAL (SELECT CASE WHEN d.oid IS NULL THEN 'nextval(' || quote_literal(sequence.name) || ')' ELSE substring(
-            pg_get_expr(d.adbin, $1) FROM
-            '^[(]?(nextval[(]''[^'']*''::regclass[)]|(?:gen_random_uuid|uuid_generate_v4|uuidv7)[(][)])(?:[)]::\w+)?$')
-            END AS default_sql) plain,
         LATERAL (SELECT coalesce(d.adbin, t.typdefaultbin) AS tree) own_or_domains,
         LATERAL (SELECT string_agg(pg_get_expr(conbin, 0, true), ' AND ') AS checks
                  FROM layers l JOIN pg_constraint ON contypid = l.type AND contype = 'c' WHERE l.attnum = a.attnum) domain

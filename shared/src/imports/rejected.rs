@@ -119,7 +119,7 @@ impl Join {
         let reject: Reject = stored::decode(reject)?;
         while self.record.row < reject.row && self.source.read(&mut self.record).map_err(read_error)? {}
         if self.record.row != reject.row {
-            // It was a row to the release that rejected it.
+            // An earlier release took a final Ctrl-Z for a row.
             return Ok(Some((reject, Vec::new())));
         }
         let mut cells = cells_of(&self.record, &self.layout.readings, &self.layout.json);

@@ -264,13 +264,12 @@ fn part_of(table: &Table, mut fields: Vec<Field>, options: &Options) -> Part {
     let mut part = Part { table: table.clone(), fields, given, shape: String::new() };
     // A constraint that concerns the file's columns can only be tested with all of its columns at hand.
     // A check also tests the others, which defaults may break.
-    let tests_all = options.is_check() && table.keeps_defaults();
     let conditions = table.checks.iter().map(|check| &check.condition).chain(&table.partitioning);
     let constraints = (conditions.map(|condition| condition.columns.clone()))
         .chain(table.foreign_keys.iter().map(|key| key.columns.clone()))
         .chain(table.indexes.iter().map(Index::all_columns));
     for columns in constraints {
-        if tests_all
+        if options.is_check()
             || table.inputs_of(&columns).iter().any(|column| part.position(column).is_some_and(|at| at < given))
         {
             part.observe(&columns);

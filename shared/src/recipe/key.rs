@@ -97,7 +97,7 @@ fn require_no_sibling(table: &Table, key: &Index, is_given: impl Fn(&String) -> 
     let mut conditions = siblings.filter_map(|index| index.condition.as_ref());
     if let Some(other) = conditions.find(|other| *other != own && other.columns.iter().any(&is_given)) {
         refuse!(
-            "{} has one unique index on {} where {}, and another where {}, so that is no key for this file; \
+            "{} has one unique index on {} where {}, and another where {}, so that is no key here; \
              add a unique index that includes {}, or use --mode append",
             table.relation.name,
             listed(&key.columns),

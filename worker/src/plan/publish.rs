@@ -144,7 +144,7 @@ fn limits_of_a_check(recipe: &Recipe) -> Option<String> {
         (recipe.target.before.is_some() || recipe.target.after_create.is_some(), "the target's own SQL"),
         (any(|table| table.relation.row_security), "row security"),
         (any(|table| table.has_exclusions), "exclusion constraints"),
-        (any(|table| table.has_partition_rules), "the constraints of single partitions"),
+        (any(|table| table.has_partition_constraints), "the constraints of single partitions"),
         (recipe.parts().any(checks_a_default), "checks on columns that the database fills in"),
         (
             recipe.lines.iter().any(|lines| lines.unique_across_documents().next().is_some()),

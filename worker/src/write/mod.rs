@@ -227,7 +227,7 @@ impl<'a> Writer<'a> {
         }
         let handles = Handles::of(recipe)?;
         handles.draw(tx, &mut writes).await?;
-        // Storing a write leaves its cells as they are.
+        // Whether storing a write leaves its cells as they are.
         let is_final = recipe.lines.is_none() && handles.returned.is_empty();
         let (mut halving, mut failed) = (Halving::of(writes.len()), Vec::new());
         while let Some(stretch) = halving.take() {

@@ -95,12 +95,17 @@ pub fn require_fresh_ids(recipe: &Recipe, error: &Error) -> Result<()> {
     let clash =
         from_postgres(error).filter(|refusal| refusal.code() == "23505").and_then(|refusal| refusal.constraint());
     for part in recipe.parts() {
-        let Table { indexes, relation, .. } = &part.table;
-        let broken = indexes.iter().filter(|index| index.names.iter().any(|name| Some(name.as_str()) == clash));
-        let ids = broken.flat_map(|index| &index.columns).filter_map(|name| part.table.column(name));
-        let mut own_ids =
-            ids.filter(|id| id.serial_max.is_some() && part.position(&id.name).is_none_or(|n| n >= part.given));
-        if let Some((id, sequence)) = own_ids.find_map(|id| Some((id, id.sequence.as_ref()?))) {
+        let Table { indexes, relation, partitioning, .. } = &part.table;
+        let Some(index) = indexes.iter().find(|index| index.names.iter().any(|name| Some(&**name) == clash)) else {
+            continue;
+        };
+        let divides = |name: &&String| partitioning.iter().any(|by| by.columns.contains(name));
+        let [name] = Vec::from_iter(index.columns.iter().filter(|name| !divides(name)))[..] else { continue };
+        let is_supplied = part.position(name).is_some_and(|n| n < part.given)
+            || part.table.foreign_keys.iter().any(|key| key.columns.contains(name));
+        if let Some(id @ Column { sequence: Some(sequence), serial_max: Some(_), .. }) = part.table.column(name)
+            && !is_supplied
+        {
             refuse!(
                 "the sequence {sequence} gives ids that {} has already; run SELECT setval({}, max({})) FROM {}, \
                  and resume",

@@ -133,7 +133,7 @@ fn testable<'a>(recipe: &Recipe, part: &'a Part, link: Option<&Reference>) -> Ve
     };
     let only_in_a_check = (table.referrers.iter().filter(holds_back).map(Constraint::Referrer))
         .chain(table.columns.iter().filter(|column| column.computed.is_some()).map(Constraint::Computed));
-    let tests_defaults = is_check && table.keeps_defaults();
+    let tests_defaults = is_check && table.keeps_defaults() && recipe.target.before.is_none();
     let fields_of = |constraint: Constraint| {
         let mut columns = constraint.columns(part);
         // A new header has no id yet, and all of its lines will have the same.
