@@ -8,6 +8,7 @@ use rowlift_shared::App;
 use rowlift_shared::accounts::{User, sessions, tokens};
 use rowlift_shared::destination::Destination;
 use rowlift_shared::imports::Import;
+use rowlift_shared::imports::status::Event;
 use rowlift_shared::target::Target;
 
 use crate::problem::{Problem, Result};
@@ -49,9 +50,12 @@ impl FromRequestParts<Web> for Visible {
         let Ok(Path(id)) = Path::from_request_parts(request, web).await else {
             return Err(Problem::not_found("there is no such import"));
         };
-        let import = Import::get(&web.app, id).await?;
+        let mut import = Import::get(&web.app, id).await?;
         if !user.may_see(import.user_name.as_deref()) {
             return Err(Problem::not_found(format!("there is no import {id}")));
+        }
+        if import.after(Event::Start).is_ok() {
+            import.request.renew_target(&web.app);
         }
         Ok(Visible { user, import })
     }

@@ -8,6 +8,7 @@ mod delimited;
 mod encoding;
 mod error;
 mod header;
+mod joined;
 mod json;
 mod record;
 mod returned;
@@ -24,12 +25,13 @@ use utoipa::ToSchema;
 use self::bytes::{Bytes, Content};
 pub use self::error::ReadError;
 pub use self::header::NO_HEADER;
+use self::joined::LaterHeaders;
 pub(crate) use self::json::{MAX_JSON_DEPTH, Members, Name, is_too_deep, json_value};
 pub(crate) use self::record::{Cell, ERROR_CELL, Held};
 pub use self::record::{Record, trim};
 use self::returned::Returned;
 use self::text::Text;
-use crate::problem::{Problem, alternatives, quoted};
+use crate::problem::{alternatives, quoted};
 
 pub const MAX_ROW_BYTES: usize = 16 << 20;
 /// Of columns that hold something.
@@ -127,8 +129,7 @@ pub struct Source {
     headers: Vec<String>,
     /// What was taken for the header looks like a row.
     may_lack_header: bool,
-    /// It has several names, so no row equals it by chance.
-    is_header_telling: bool,
+    later_headers: Option<LaterHeaders>,
     is_grid: bool,
     read_as: ReadAs,
     returned: Option<Returned>,
@@ -176,7 +177,7 @@ impl Source {
             ahead: VecDeque::new(),
             headers: Vec::new(),
             may_lack_header: false,
-            is_header_telling: false,
+            later_headers: None,
             is_grid,
             read_as,
             returned: None,
@@ -206,9 +207,8 @@ impl Source {
         self.headers = header::names(&header)?;
         self.may_lack_header = row.is_none()
             && self.returned.is_none()
-            && sample.first().is_some_and(|first| header::is_like_data(&header, first))
-            && header::known_names(&header, is_known) == 0;
-        self.is_header_telling = header.filled() > 1;
+            && sample.first().is_some_and(|first| header::is_like_data(&header, first, is_known));
+        self.later_headers = LaterHeaders::of(&self.headers);
         if self.is_grid && self.returned.is_none() {
             // As in the CSV that the sheet would be saved as, notes beside the table are columns without a name.
             let width = sample.iter().map(Record::extent).fold(self.headers.len(), usize::max);
@@ -287,13 +287,17 @@ impl Source {
             if let Some(returned) = &mut self.returned {
                 returned.restore(record);
             }
+            if record.is_blank() {
+                continue;
+            }
+            if let Some(later_headers) = &mut self.later_headers {
+                later_headers.mark(record);
+            }
             if record.len() != self.headers.len() || record.len() > MAX_COLUMNS {
                 self.fit(record)?;
             }
-            if self.is_header_telling && self.headers.iter().enumerate().all(|(n, name)| trim(record.text(n)) == name) {
-                record.set_fault(Problem::of_row("the row repeats the header").with_detail("delete it"));
-            }
-            if !record.is_blank() {
+            // Notes beside a sheet's table have just been cut off.
+            if !self.is_grid || !record.is_blank() {
                 return Ok(true);
             }
         }

@@ -7,8 +7,7 @@ use axum::Form;
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
-use rowlift_rows::source::NO_HEADER;
-use rowlift_rows::source::ReadAs;
+use rowlift_rows::source::{NO_HEADER, ReadAs};
 use rowlift_shared::destination::{FieldInfo, Slot};
 use rowlift_shared::imports::Import;
 use rowlift_shared::imports::preview::{Basis, Preview, PreviewColumn};
@@ -34,6 +33,7 @@ struct Page<'a> {
     shown: &'a Shown,
     refusal: Option<String>,
     read_as: String,
+    may_lack_header: bool,
     reading: Vec<Menu>,
     /// None if the file cannot be read with these settings.
     matching: Option<Matching>,
@@ -139,6 +139,7 @@ async fn show(web: &Web, visible: Visible, preview: Result<Preview>, refusal: Op
     let presets = request.target.presets.given()?;
     let reading = menus::settle(menus::reading(preview.as_ref()), &request.options_with_presets()?, &presets)?;
     let read_as = preview.as_ref().map(|preview| describe(&preview.read_as)).unwrap_or_default();
+    let may_lack_header = preview.as_ref().is_some_and(|preview| preview.may_lack_header);
     let matching = match preview {
         None => None,
         Some(preview) => Some(Matching {
@@ -150,7 +151,7 @@ async fn show(web: &Web, visible: Visible, preview: Result<Preview>, refusal: Op
     };
     let status = if refusal.is_some() { StatusCode::UNPROCESSABLE_ENTITY } else { StatusCode::OK };
     let (shown, refusal) = (&Shown::read(web, visible).await?, refusal.map(|problem| words::plain(&problem.detail)));
-    Ok((status, render(&Page { shown, refusal, read_as, reading, matching })?).into_response())
+    Ok((status, render(&Page { shown, refusal, read_as, may_lack_header, reading, matching })?).into_response())
 }
 
 /// `CSV · semicolon · UTF-8 · column names in row 3`

@@ -99,6 +99,30 @@ fn after_create_and_before_undo_share_the_fate_of_their_rows() {
 }
 
 #[test]
+fn a_targets_own_sql_can_be_mended_for_a_resume_and_added_for_an_undo() {
+    let hook = |table: &str| format!("[targets.t]\nafter_create = 'INSERT INTO {table} SELECT unnest($1)'\n");
+    let site = configured(&format!("{GUESTS}; CREATE TABLE badges (guest int REFERENCES t)"), &hook("bagdes"));
+    let failed = site.import("mail\nx\n", "").fails("bagdes");
+    site.write("rowlift.toml", hook("badges"));
+    let import = failed.then("resume").counts("created 1");
+    import.then("undo --check").undid("kept 1");
+    site.write("rowlift.toml", hook("badges") + "before_undo = 'DELETE FROM badges WHERE guest = ANY($1)'");
+    import.undoes("deleted 1");
+}
+
+#[test]
+fn an_import_that_has_written_nothing_goes_by_todays_rules() {
+    let site = configured("CREATE TABLE t (k int PRIMARY KEY, secret text)", "[targets.t]");
+    site.write("rows.csv", "k,secret\n1,hunter-22\n");
+    let queued = site.done("import rows.csv --into t --detach");
+    queued.then("cancel");
+    site.write("rowlift.toml", "targets.t.fields.secret.hash = 'argon2'");
+    queued.then("resume").counts("created 1");
+    site.gives("SELECT left(secret, 7) FROM t", &["$argon2"]);
+    assert_eq!(site.stored_files().iter().filter(|file| file.ends_with("source")).count(), 0);
+}
+
+#[test]
 fn an_unknown_setting_table_or_column_is_named() {
     let site = site(GUESTS);
     for (config, named) in [

@@ -54,6 +54,11 @@ fn no_reply_or_page_shows_a_secret() {
         ana.send("POST /api/imports?target=learners", "a@x.org,Ana,hunter-22\nb@x.org,Ben,hunter-33\n").problem(422),
     );
 
+    let by_chance = "a@x.org,Ana,email,hunter-22\nb@x.org,Ben,phone,hunter-33\n";
+    seen.push(ana.send("POST /api/imports?target=learners", by_chance).problem(422));
+    let joined = "Email,Name,Password\na@x.org,Ana,hunter-22\nEmail,Password,Name\nb@x.org,hunter-33,Benedictus\n";
+    seen.push(ana.upload("target=learners&set=workspace_id%3DNorth", joined).1.to_string());
+
     for action in ["check", "start"] {
         ana.ask(&format!("POST {path}/{action}")).json(200);
         assert_eq!(counts(&ana.follow(&path)), "total 4, created 1, rejected 3");

@@ -45,12 +45,12 @@ pub enum ReadError {
     #[error("row {0} is empty or past the end of the file; give --header-row the row that holds the column names")]
     NoHeaderAt(u64),
     #[error(
-        "row {0} and row {1} may each hold the column names, and the rows between them would not be imported; \
-         say which with --header-row {0} or --header-row {1}"
+        "row {0} and row {1} may each hold the column names, so choose the one that does; \
+         use --header-row {0} or --header-row {1}"
     )]
     TwoHeaders(u64, u64),
     #[error(
-        "row {0} looks like data, not like column names; use --header-row 0 if the file has none, \
+        "row {0} looks like data, so say whether it holds the column names; use --header-row 0 if no row does, \
          or else --header-row {0}"
     )]
     HeaderLikeData(u64),

@@ -76,13 +76,19 @@ fn is_date(text: &str) -> bool {
 }
 
 /// The header has dates or amounts wherever the row under it has, which names seldom do. Years and ordinals may.
-pub fn is_like_data(header: &Record, first: &Record) -> bool {
+pub fn is_like_data(header: &Record, first: &Record, is_known: IsKnown<'_>) -> bool {
     let is_amount = |text: &str| number::parse(text).is_some_and(|number| !number.fraction.is_empty());
     let pairs = || header.texts().map(trim).zip(first.texts().map(trim));
     let is_alike = |(above, cell): (&str, &str)| {
         above.is_empty() || cell.is_empty() || (is_date(above), is_number(above)) == (is_date(cell), is_number(cell))
     };
-    pairs().all(is_alike) && pairs().any(|(above, cell)| !cell.is_empty() && (is_date(above) || is_amount(above)))
+    // A mapping can make any cell a known name, but then the date or amount too.
+    let is_telling = |(above, cell): (&str, &str)| {
+        !cell.is_empty()
+            && (is_date(above) || is_amount(above))
+            && (is_known(above) || known_names(header, is_known) == 0)
+    };
+    pairs().all(is_alike) && pairs().any(is_telling)
 }
 
 /// Names for the columns of a file that has none.

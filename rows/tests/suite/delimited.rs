@@ -52,6 +52,20 @@ fn a_repeated_header_is_rejected_and_the_end_mark_of_dos_is_no_row() {
 }
 
 #[test]
+fn rows_under_a_second_header_with_other_columns_are_rejected_until_the_first_returns() {
+    let faults = |rows: &str| {
+        let file = format!("sku,name,stock,note\n{}{rows}", "A,a,1,x\n".repeat(100));
+        String::from_iter(
+            table(open(file, &["sku"]))[101..].iter().map(|row| if row.starts_with('!') { '!' } else { '.' }),
+        )
+    };
+    assert_eq!(faults("sku,name,price,stock\nB,b,2,3\n\nC,c,2,3\nSKU,Name,Stock,Note\nD,d,1,x"), "!!!!.");
+    assert_eq!(faults("name,sku\nb,B"), "!!");
+    assert_eq!(faults("sku,name,price,size\nB,b,2,3"), "!!");
+    assert_eq!(faults("note,name,1,x\nB,stock,2,stock"), "..");
+}
+
+#[test]
 fn a_first_row_of_dates_or_amounts_is_doubted_as_a_header() {
     for (file, is_doubted) in [
         ("01/15/2024,*,,Ann\n01/16/2024,*,7,Bo", true),
@@ -62,6 +76,8 @@ fn a_first_row_of_dates_or_amounts_is_doubted_as_a_header() {
     ] {
         assert_eq!(open(file, &[]).require_header().is_err(), is_doubted, "{file}");
     }
+    assert!(open("B1,9.50\nB2,1", &["B1", "9.50"]).require_header().is_err());
+    assert!(open("name,0.25\nAnn,1", &["name"]).require_header().is_ok());
     let none = ReadOptions { header_row: Some(0), ..ReadOptions::default() };
     assert_eq!(table(open_with("a;1,5\nb;2", &none, &[]).unwrap()), ["Column 1|Column 2", "1:a|1,5", "2:b|2"]);
 }

@@ -2,7 +2,6 @@
 //! the workers, or the caller works on it itself.
 
 use anyhow::Result;
-use sqlx::types::Json;
 use uuid::Uuid;
 
 use super::ending::{self, Ending};
@@ -38,10 +37,11 @@ pub async fn verify(app: &App, import: &Import) -> Result<()> {
 /// Refuses a file that does not fit, unless [`configure`] has tested it. Other trouble is left to the job, which can
 /// wait for it to pass.
 pub async fn verify_unless_mapped(app: &App, id: Uuid) -> Result<()> {
-    let import = Import::get(app, id).await?;
+    let mut import = Import::get(app, id).await?;
     if import.status != Status::Uploaded {
         return Ok(());
     }
+    import.request.renew_target(app);
     match verify(app, &import).await {
         Err(error) if matches!(error.downcast_ref(), Some(Refusal::Invalid(_))) => Err(error),
         _ => Ok(()),
@@ -52,6 +52,7 @@ pub async fn verify_unless_mapped(app: &App, id: Uuid) -> Result<()> {
 pub async fn configure(app: &App, id: Uuid, options: Options) -> Result<()> {
     let mut import = Import::get(app, id).await?;
     import.after(Event::Map)?;
+    import.request.renew_target(app);
     import.request.options = options;
     import.request.options.verify()?;
     verify(app, &import).await?;
@@ -60,14 +61,11 @@ pub async fn configure(app: &App, id: Uuid, options: Options) -> Result<()> {
     if has_chunks(&mut tx, id).await? {
         return Err(conflict(format!("import {id} has written rows, so its mapping cannot change")));
     }
-    let update = "UPDATE rowlift.imports SET status = $2, request = $3, plan = NULL, work = NULL, totals = NULL,
-        error = NULL, question = NULL, halted = false, halt_lifted = false, ended_at = NULL WHERE id = $1";
-    sqlx::query(update)
-        .bind(id)
-        .bind(status.to_string())
-        .bind(Json(&import.request))
-        .execute(tx.ready().await?)
-        .await?;
+    save_request(&mut tx, &import)?;
+    tx.later(&format!(
+        "UPDATE rowlift.imports SET status = '{status}', plan = NULL, work = NULL, totals = NULL, error = NULL,
+         question = NULL, halted = false, halt_lifted = false, ended_at = NULL WHERE id = '{id}'"
+    ));
     tx.commit().await
 }
 
@@ -93,14 +91,13 @@ async fn launch(app: &App, id: Uuid, event: Event, presets_hold: bool) -> Result
     if import.file.is_none() {
         return Err(conflict("the file has not been uploaded and confirmed yet".into()));
     }
+    import.request.renew_target(app);
     if event == Event::Start && presets_hold && import.request.target.presets.is_check() {
         refuse!("the target {} only checks files, and imports none", import.request.target.name);
     }
     import.request.options.check = Some(event == Event::Check);
-    let request = literal(&serde_json::to_string(&import.request)?);
-    tx.later(&format!(
-        "UPDATE rowlift.imports SET request = {request}, plan = NULL, work = NULL, started_at = now() WHERE id = '{id}'"
-    ));
+    save_request(&mut tx, &import)?;
+    tx.later(&format!("UPDATE rowlift.imports SET plan = NULL, work = NULL, started_at = now() WHERE id = '{id}'"));
     begin_run(tx, &import, status).await
 }
 
@@ -116,19 +113,27 @@ pub async fn cancel(app: &App, id: Uuid) -> Result<()> {
 pub async fn resume(app: &App, id: Uuid, force: bool) -> Result<()> {
     let mut tx = app.db.begin().await?;
     let mut import = Import::lock(&mut tx, id).await?;
-    let mut status = import.after(Event::Resume)?;
-    if import.run == 0 {
-        return Err(conflict(format!("import {id} never started; map it and start it")));
-    }
-    let is_written = import.has_only_deliveries_left();
     let undone = sqlx::query_scalar("SELECT EXISTS (SELECT FROM rowlift.undone_chunks WHERE import_id = $1)").bind(id);
-    if undone.fetch_one(tx.ready().await?).await? {
+    let is_undoing = matches!(import.status, Status::Undoing | Status::Undone);
+    if !is_undoing && undone.fetch_one(tx.ready().await?).await? {
         return Err(conflict(format!(
             "import {id} is partly undone; finish that with undo, and import the file again"
         )));
     }
+    let mut status = import.after(Event::Resume)?;
+    if import.run == 0 {
+        return Err(conflict(format!("import {id} never started; map it and start it")));
+    }
+    let (is_written, has_chunks) = (import.has_only_deliveries_left(), has_chunks(&mut tx, id).await?);
+    // A wrong URL, statement or rule is mended in `rowlift.toml`.
+    let today = import.request.target_today(app);
+    if !is_written && !has_chunks {
+        import.request.renew_target(app);
+    } else if let Some(notify) = import.request.target.notify.as_mut() {
+        *notify = today.and_then(|today| today.notify.as_ref()).unwrap_or(notify).clone();
+    }
+    save_request(&mut tx, &import)?;
     if import.request.notify().is_some() {
-        adopt_notify_settings(&mut tx, app, &mut import).await?;
         deliveries::renew(&mut tx, id).await?;
     }
     if is_written {
@@ -141,11 +146,11 @@ pub async fn resume(app: &App, id: Uuid, force: bool) -> Result<()> {
              to do so all the same, add --force"
         )));
     }
-    if has_chunks(&mut tx, id).await? {
+    if has_chunks {
         let mut work = Work::read(&mut tx, id).await?;
         work.recipe.refresh(&mut tx).await?;
-        let update = sqlx::query("UPDATE rowlift.imports SET work = $2 WHERE id = $1");
-        update.bind(id).bind(Json(work)).execute(tx.ready().await?).await?;
+        work.recipe.renew_hooks(today);
+        work.save(&mut tx, id).await?;
     } else {
         // With nothing written, a new plan sees the table as it is now.
         let update = sqlx::query("UPDATE rowlift.imports SET plan = NULL, work = NULL WHERE id = $1");
@@ -154,13 +159,11 @@ pub async fn resume(app: &App, id: Uuid, force: bool) -> Result<()> {
     begin_run(tx, &import, status).await
 }
 
-/// A wrong URL or variable is mended in `rowlift.toml`, so a resume goes by what that says now.
-async fn adopt_notify_settings(tx: &mut Tx, app: &App, import: &mut Import) -> Result<()> {
-    let target = &mut import.request.target;
-    let Some(now) = app.config.targets.get(&target.name).filter(|now| now.table == target.table) else { return Ok(()) };
-    target.notify = now.notify.clone().or(target.notify.take());
-    let update = sqlx::query("UPDATE rowlift.imports SET request = $2 WHERE id = $1");
-    update.bind(import.id).bind(Json(&import.request)).execute(tx.ready().await?).await?;
+fn save_request(tx: &mut Tx, Import { id, request, .. }: &Import) -> Result<()> {
+    let (has_secrets, request) = (request.target.has_secrets(), literal(&serde_json::to_string(request)?));
+    tx.later(&format!(
+        "UPDATE rowlift.imports SET request = {request}, holds_secrets = holds_secrets OR {has_secrets} WHERE id = '{id}'"
+    ));
     Ok(())
 }
 
@@ -171,6 +174,12 @@ pub async fn undo(app: &App, id: Uuid) -> Result<()> {
     let status = may_undo(&import)?;
     if import.status == status {
         return tx.commit().await;
+    }
+    let today = import.request.target_today(app);
+    if today.is_some() && has_chunks(&mut tx, id).await? {
+        let mut work = Work::read(&mut tx, id).await?;
+        work.recipe.renew_hooks(today);
+        work.save(&mut tx, id).await?;
     }
     sqlx::query("UPDATE rowlift.imports SET undo_from = status WHERE id = $1")
         .bind(id)

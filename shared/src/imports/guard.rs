@@ -4,6 +4,7 @@
 use anyhow::Result;
 use rowlift_rows::convert::Reading;
 use rowlift_rows::names::fold;
+use rowlift_rows::source::NO_HEADER;
 use serde_json::Value;
 
 use crate::destination::{Destination, Slot};
@@ -52,9 +53,13 @@ pub fn vet_options(destination: &Destination, options: &Options) -> Result<()> {
 /// the mapping in `trusted` names count as known.
 pub fn vet_header(destination: &Destination, headers: &[String], trusted: &Options) -> Result<()> {
     let known = known_names(destination, trusted);
-    if destination.target.has_secrets() && !headers.is_empty() && !headers.iter().any(|h| known.contains(&fold(h))) {
+    // A cell of a row may happen to be a field's name, but no header is an email address.
+    let is_header = headers.iter().any(|header| known.contains(&fold(header)))
+        && !headers.iter().any(|header| header.contains('@') && !known.contains(&fold(header)));
+    let is_guessed = !headers.is_empty() && trusted.header_row != Some(NO_HEADER);
+    if destination.target.has_secrets() && is_guessed && !is_header {
         refuse!(
-            "no column is named like a field of {}, and a file that may hold passwords is not read on a guess; \
+            "the file seems to have no header with the fields of {}, and a file that may hold passwords is not read on a guess; \
              give it a header row with the fields' names",
             destination.target.name
         );

@@ -105,6 +105,18 @@ impl Request {
         Ok(options)
     }
 
+    /// Its target as `rowlift.toml` has it today, if that is still one for the same table.
+    pub fn target_today<'a>(&self, app: &'a App) -> Option<&'a Target> {
+        app.config.targets.get(&self.target.name).filter(|today| today.table == self.target.table)
+    }
+
+    /// For an import that has written nothing, which goes by today's rules.
+    pub fn renew_target(&mut self, app: &App) {
+        if let Some(today) = self.target_today(app) {
+            self.target = today.clone();
+        }
+    }
+
     /// The service that is told of created rows. A check tells none.
     pub fn notify(&self) -> Option<&Notify> {
         self.target.notify.as_ref().filter(|_| !self.options.is_check())

@@ -106,6 +106,12 @@ impl Work {
         let work: Option<Json<Work>> = rows.first().map_or(Ok(None), |row| row.try_get(0))?;
         Ok(work.context("the import has no plan")?.0)
     }
+
+    pub(super) async fn save(&self, tx: &mut Tx, id: Uuid) -> Result<()> {
+        let update = sqlx::query("UPDATE rowlift.imports SET work = $2 WHERE id = $1");
+        update.bind(id).bind(Json(self)).execute(tx.ready().await?).await?;
+        Ok(())
+    }
 }
 
 impl Plan {

@@ -25,6 +25,8 @@ pub struct Preview {
     pub columns: Vec<PreviewColumn>,
     /// JSON objects further down may have other members.
     pub may_have_more_columns: bool,
+    /// What was taken for the header looks like a row.
+    pub may_lack_header: bool,
     pub rows: Vec<PreviewRow>,
     pub read_as: ReadAs,
     pub sheets: Vec<String>,
@@ -77,8 +79,9 @@ impl Preview {
             // A download lasts only as long as its reader.
             drop(reader);
             let (read_as, sheets) = (source.read_as().clone(), source.sheets().to_vec());
-            let may_have_more_columns = source.may_have_more_columns();
-            Ok(Preview { columns, may_have_more_columns, rows, read_as, sheets, destination, options })
+            let (may_have_more_columns, may_lack_header) =
+                (source.may_have_more_columns(), source.require_header().is_err());
+            Ok(Preview { columns, may_have_more_columns, may_lack_header, rows, read_as, sheets, destination, options })
         })
         .await?
     }

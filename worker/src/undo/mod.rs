@@ -133,7 +133,8 @@ pub async fn preview(app: &App, id: Uuid) -> Result<UndoFigures> {
         return Err(Refusal::Conflict(format!("import {id} is being undone")).into());
     }
     let mut tx = crate::run::begin(app, id).await?;
-    let recipe = Work::read(&mut tx, id).await?.recipe;
+    let mut recipe = Work::read(&mut tx, id).await?.recipe;
+    recipe.renew_hooks(import.request.target_today(app));
     let undoing = Undoing::load(&mut tx, &import, &recipe).await?;
     let query = sqlx::query_scalar("SELECT chunk FROM rowlift.undone_chunks WHERE import_id = $1").bind(id);
     let undone: Vec<i32> = query.fetch_all(tx.ready().await?).await?;
