@@ -55,7 +55,7 @@ impl FromRequestParts<Web> for Visible {
             return Err(Problem::not_found(format!("there is no import {id}")));
         }
         if import.after(Event::Start).is_ok() {
-            import.request.renew_target(&web.app);
+            import.renew_target(&web.app);
         }
         Ok(Visible { user, import })
     }

@@ -145,7 +145,9 @@ pub async fn preview_undo(app: &App, id: Uuid) -> Result<UndoFigures> {
 }
 
 fn lacks_privilege(error: &Error) -> bool {
-    from_postgres(error).is_some_and(|error| error.code() == INSUFFICIENT_PRIVILEGE)
+    // A trigger may raise this code too, and then no grant helps.
+    let denied = from_postgres(error).filter(|error| error.code() == INSUFFICIENT_PRIVILEGE);
+    denied.is_some_and(|error| error.routine() != Some("exec_stmt_raise"))
 }
 
 /// PostgreSQL does not say which privilege it misses, and nobody would think of the system columns.

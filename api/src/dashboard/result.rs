@@ -65,6 +65,9 @@ fn verdict(shown: &Shown) -> Verdict {
     let took = summary.started_at.zip(summary.ended_at).map(|(start, end)| (end - start).as_seconds_f64());
     let took = took.map(|seconds| format!("It took {}.", words::duration(seconds))).unwrap_or_default();
     match summary.status {
+        _ if summary.is_partly_undone() => {
+            verdict("warn", "undo", "The import is only partly undone", "Undo it again to take back the rest.".into())
+        }
         Status::Completed if rejected > 0 => {
             let title = format!("{} of {} imported", words::number(total - rejected), words::rows(total));
             verdict(

@@ -90,6 +90,7 @@ pub fn ago(time: &DateTime<Utc>) -> String {
 /// The status in a word or two, and the class that colours it.
 pub fn badge(summary: &Summary) -> (&'static str, &'static str) {
     let tone = match summary.status {
+        _ if summary.is_partly_undone() => return ("Partly undone", "warn"),
         Status::Completed => "good",
         Status::Failed if summary.question.is_some() => return ("Has a question", "warn"),
         Status::Failed => "bad",

@@ -53,7 +53,7 @@ fn table(imports: &[Summary]) -> Page {
         [
             import.id.unwrap_or_default().to_string()[..8].into(),
             import.created_at.unwrap_or_default().with_timezone(&Local).format("%Y-%m-%d %H:%M").to_string(),
-            import.status.to_string(),
+            if import.is_partly_undone() { "partly undone".into() } else { import.status.to_string() },
             import.target.clone(),
             count(rows.total),
             count(rows.counts.created),

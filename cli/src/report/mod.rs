@@ -38,7 +38,7 @@ fn headline(page: &mut Page, summary: &Summary) {
     let what = format!("The {} of {file} into {target}", if summary.check { "check" } else { "import" });
     let text = match summary.status {
         _ if summary.is_refusal => "Nothing was done.".into(),
-        _ if undo_stopped(summary) && summary.undo.is_some() => format!("{what} is only partly undone."),
+        _ if summary.is_partly_undone() => format!("{what} is only partly undone."),
         _ if undo_stopped(summary) => format!("{what} was not undone."),
         Status::Completed => format!("Imported {file} into {target}{}.", time_taken(summary)),
         Status::Checked => format!("Checked {file} against {target}. Nothing was written."),

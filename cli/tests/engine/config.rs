@@ -108,6 +108,9 @@ fn a_targets_own_sql_can_be_mended_for_a_resume_and_added_for_an_undo() {
     import.then("undo --check").undid("kept 1");
     site.write("rowlift.toml", hook("badges") + "before_undo = 'DELETE FROM badges WHERE guest = ANY($1)'");
     import.undoes("deleted 1");
+    let second = site.import("mail\ny\n", "");
+    site.write("rowlift.toml", "[targets.t]");
+    second.undoes("deleted 1");
 }
 
 #[test]
@@ -120,6 +123,13 @@ fn an_import_that_has_written_nothing_goes_by_todays_rules() {
     queued.then("resume").counts("created 1");
     site.gives("SELECT left(secret, 7) FROM t", &["$argon2"]);
     assert_eq!(site.stored_files().iter().filter(|file| file.ends_with("source")).count(), 0);
+
+    site.write("rows.csv", "k,secret\n2,hunter-33\n");
+    let queued = site.done("import rows.csv --into t --detach");
+    queued.then("cancel");
+    site.write("rowlift.toml", "[targets.t]");
+    queued.then("resume").counts("created 1");
+    site.gives("SELECT DISTINCT left(secret, 7) FROM t", &["$argon2"]);
 }
 
 #[test]

@@ -86,3 +86,14 @@ fn a_trigger_that_reads_its_own_table_sees_all_rows_before_its_own() {
     site.import(&super::file("k", 4000, |k| k.to_string()), "").counts("created 4000");
     site.gives("SELECT count(*) FROM t WHERE balance = k", &["4000"]);
 }
+
+#[test]
+fn a_trigger_that_denies_an_undo_halfway_is_not_blamed_on_a_grant_and_leaves_it_partly_undone() {
+    let denies = "IF OLD.k = 3 THEN RAISE insufficient_privilege USING MESSAGE = 'closed'; END IF";
+    let site = site(&format!("{TABLE} {}", trigger("denies", "BEFORE DELETE ON t", denies)));
+    let import = site.import(&super::file("k", 1500, |k| (k + 2).to_string()), "").counts("created 1500");
+    let stopped = import.then("undo").fails("closed");
+    assert!(!stopped.summary["error"].to_string().contains("grant"));
+    crate::support::assert_contains(site.output("list", 0), "partly undone");
+    import.then("resume").fails("partly undone");
+}

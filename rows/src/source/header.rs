@@ -10,6 +10,8 @@ use crate::names::fold;
 pub const NO_HEADER: u64 = 0;
 
 const SAMPLE_ROWS: usize = 100;
+/// Under the first row of a block of titles.
+const MOST_TITLE_ROWS: usize = 10;
 const SAMPLE_BYTES: usize = 2 << 20;
 /// No column name is longer, and `is_known` need not be bothered with essays.
 const MAX_NAME_BYTES: usize = 1_000;
@@ -55,16 +57,25 @@ pub fn find(sample: &[Record], header_row: Option<u64>, is_known: IsKnown<'_>) -
 pub fn rival<'a>(sample: &'a [Record], at: usize, is_known: IsKnown<'_>) -> Option<&'a Record> {
     let folded = |row| HashSet::<String>::from_iter(known(row, is_known).map(fold));
     let (header, names) = (&sample[at], folded(&sample[at]));
-    let is_rival = |row: &'a Record| {
-        let is_plausible = match folded(row).intersection(&names).count() {
+    let is_rival = |(place, row): &(usize, &'a Record)| {
+        let (shared, rows_between) = (folded(row).intersection(&names).count(), at - place - 1);
+        // Titles too may be labels above their values, but then an empty row sets them off.
+        let is_set_off = header.row - row.row > (at - place) as u64 && rows_between <= MOST_TITLE_ROWS;
+        let is_plausible = match shared {
             0 => false,
+            _ if is_set_off => shared == row.filled() && shared > 1 && rows_between > 1,
             // Two cells may be a label and its value.
             1 => names.len() <= 2 && row.filled() >= header.filled().max(3),
-            shared => shared == row.filled() || 2 * shared >= names.len(),
+            _ => shared == row.filled() || 2 * shared >= names.len(),
         };
-        is_plausible && !row.texts().map(trim).any(|text| is_date(text) || is_number(text))
+        is_plausible && !row.texts().map(trim).any(is_value)
     };
-    sample[..at.saturating_sub(1)].iter().find(|row| is_rival(row))
+    sample[..at.saturating_sub(1)].iter().enumerate().find(is_rival).map(|(_, row)| row)
+}
+
+/// A number or a date, which a name seldom is.
+pub fn is_value(text: &str) -> bool {
+    is_number(text) || is_date(text)
 }
 
 fn is_number(text: &str) -> bool {

@@ -1,10 +1,15 @@
 //! Headers among the rows, as where several exports were joined into one file.
 
+use std::collections::BTreeSet;
+
+use super::header::is_value;
 use super::{Record, trim};
 use crate::problem::Problem;
 
 /// With fewer, a row could equal the header by chance.
 const FEWEST_NAMES: usize = 2;
+
+pub const SECOND_TABLE: &str = "the row belongs to a second table, whose header has other columns";
 
 pub struct LaterHeaders {
     names: Vec<String>,
@@ -20,9 +25,9 @@ fn length_bit(text: &str) -> u64 {
 
 impl LaterHeaders {
     pub fn of(names: &[String]) -> Option<Self> {
-        let filled = || names.iter().filter(|name| !name.is_empty());
-        let lengths = filled().fold(0, |lengths, name| lengths | length_bit(name));
-        (filled().count() >= FEWEST_NAMES).then(|| Self { names: names.to_vec(), lengths, other: None })
+        let words = || names.iter().filter(|name| !name.is_empty() && !is_value(name));
+        let lengths = words().fold(0, |lengths, name| lengths | length_bit(name));
+        (words().count() >= FEWEST_NAMES).then(|| Self { names: names.to_vec(), lengths, other: None })
     }
 
     /// Gives a fault to a header, and to each row under one with other columns.
@@ -32,8 +37,8 @@ impl LaterHeaders {
             self.note_if_header(record);
         }
         if let Some(line) = self.other {
-            let problem = Problem::of_row("the row belongs to a second table, whose header has other columns");
-            record.set_fault(problem.with_detail(format!("it starts on line {line}; import it as a file of its own")));
+            let advice = format!("it starts on line {line}; import it as a file of its own");
+            record.set_fault(Problem::of_row(SECOND_TABLE).with_detail(advice));
         }
     }
 
@@ -45,18 +50,22 @@ impl LaterHeaders {
 
     #[cold]
     fn note_if_header(&mut self, record: &mut Record) {
-        let is_in_place = |position: usize| self.names[position].eq_ignore_ascii_case(trim(record.text(position)));
-        if (0..self.names.len()).all(is_in_place) && record.extent() <= self.names.len() {
+        let is_in_place = |(name, position): (&String, usize)| name.eq_ignore_ascii_case(trim(record.text(position)));
+        let named = || self.names.iter().zip(0..);
+        let shared = BTreeSet::from_iter(record.texts().filter_map(|cell| self.place_of(cell)));
+        let is_mostly_names = shared.len() >= FEWEST_NAMES
+            && 2 * shared.len() > record.filled()
+            && !record.texts().any(|cell| is_value(trim(cell)));
+        if named().all(is_in_place) {
             self.other = None;
-            return record.set_fault(Problem::of_row("the row repeats the header").with_detail("delete it"));
+        } else if !is_mostly_names {
+            return;
+        } else if !named().filter(|(_, position)| shared.contains(position)).all(is_in_place) {
+            // Two of three cells may be names by chance.
+            let is_sure = shared.len() > FEWEST_NAMES || shared.len() == record.filled();
+            self.other = is_sure.then_some(record.line).or(self.other);
+            return;
         }
-        let mut places = Vec::from_iter(record.texts().filter_map(|cell| self.place_of(cell)));
-        places.sort_unstable();
-        places.dedup();
-        let (shared, filled) = (places.len(), record.filled());
-        let is_mostly_names = shared == filled || shared > FEWEST_NAMES && 2 * shared > filled;
-        if shared >= FEWEST_NAMES && (is_mostly_names || (0..FEWEST_NAMES).all(is_in_place)) {
-            self.other = Some(record.line);
-        }
+        record.set_fault(Problem::of_row("the row repeats the header").with_detail("delete it"));
     }
 }

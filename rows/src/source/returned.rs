@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::joined::SECOND_TABLE;
 use super::json::NOT_AN_OBJECT;
 use super::record::{TOO_MANY_CELLS, UNCLOSED_QUOTE, UNDECODED};
 use super::{ERROR_CELL, Held, Record, trim};
@@ -86,7 +87,9 @@ impl Returned {
 
 /// Why a cell was rejected, if it is still as it was and only its first file could show what is wrong with it.
 fn unmended(cell: &str, errors: &str) -> Option<String> {
-    if cell.contains(char::REPLACEMENT_CHARACTER) && errors.contains(UNDECODED) {
+    if errors.contains(SECOND_TABLE) {
+        return Some(SECOND_TABLE.into());
+    } else if cell.contains(char::REPLACEMENT_CHARACTER) && errors.contains(UNDECODED) {
         return Some(format!("{UNDECODED} text, shown as \u{fffd}"));
     } else if cell.starts_with('"') && cell.matches('"').count() % 2 == 1 && errors.contains(UNCLOSED_QUOTE) {
         return Some(UNCLOSED_QUOTE.into());

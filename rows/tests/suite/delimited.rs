@@ -38,9 +38,14 @@ fn no_table_is_lost_as_titles_above_a_row_with_more_known_names() {
         assert_says(&opened(file, None).err().unwrap().to_string(), &["row 1 and row", "--header-row 1"]);
         assert_eq!(records(&mut opened(file, Some(1)).unwrap())[0].row, 2);
     }
-    for titles in
-        ["Name:,Ann\nDate:,today\n", "Name,Ann,Price,5\nBy,Bo\n", "Item,What,Price\ncode,text,EUR\n", "name,price,\n"]
-    {
+    for titles in [
+        "Name:,Ann\nDate:,today\n",
+        "Name,Price\nAcme,net\n\n",
+        "Name,Acme,Price,net\nBy,Bo\nTo,Cy\n\n",
+        "Name,Ann,Price,5\nBy,Bo\n",
+        "Item,What,Price\ncode,text,EUR\n",
+        "name,price,\n",
+    ] {
         assert_eq!(table(opened(&format!("{titles}sku,name,price\nC,c,3"), None).unwrap())[0], "sku|name|price");
     }
 }
@@ -61,7 +66,11 @@ fn rows_under_a_second_header_with_other_columns_are_rejected_until_the_first_re
     };
     assert_eq!(faults("sku,name,price,stock\nB,b,2,3\n\nC,c,2,3\nSKU,Name,Stock,Note\nD,d,1,x"), "!!!!.");
     assert_eq!(faults("name,sku\nb,B"), "!!");
-    assert_eq!(faults("sku,name,price,size\nB,b,2,3"), "!!");
+    assert_eq!(faults("sku,name,stock,Page two\nB,b,2,x\nSKU,Name,Count,Remark\nnote,sku,stock,7"), "!...");
+    assert_eq!(
+        table(open("rank,player,1,2,3\n1,Ann,2,3,1\nrank,Bo,1,2,3", &[]))[1..],
+        ["2:1|Ann|2|3|1", "3:rank|Bo|1|2|3"]
+    );
     assert_eq!(faults("note,name,1,x\nB,stock,2,stock"), "..");
 }
 

@@ -86,6 +86,13 @@ fn an_unmended_row_is_rejected_again() {
 }
 
 #[test]
+fn a_row_of_a_second_table_stays_rejected_without_its_header() {
+    let file = String::from_utf8(reject_all(open("k,city\ncity,k\nRome,a", &["k"]))).unwrap();
+    let without_header = Vec::from_iter(file.lines().filter(|line| !line.ends_with("city,k"))).join("\n");
+    assert_eq!(values(open(without_header, &[]), &[TEXT]), ["!"]);
+}
+
+#[test]
 fn numbers_that_the_file_held_as_numbers_keep_their_meaning() {
     let file = "{\"a\": 1.125, \"b\": 1.125}\n{\"a\": \"2,5\", \"b\": 1}";
     let kinds = [NUMERIC, WHOLE];

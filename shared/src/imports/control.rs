@@ -41,7 +41,7 @@ pub async fn verify_unless_mapped(app: &App, id: Uuid) -> Result<()> {
     if import.status != Status::Uploaded {
         return Ok(());
     }
-    import.request.renew_target(app);
+    import.renew_target(app);
     match verify(app, &import).await {
         Err(error) if matches!(error.downcast_ref(), Some(Refusal::Invalid(_))) => Err(error),
         _ => Ok(()),
@@ -52,16 +52,19 @@ pub async fn verify_unless_mapped(app: &App, id: Uuid) -> Result<()> {
 pub async fn configure(app: &App, id: Uuid, options: Options) -> Result<()> {
     let mut import = Import::get(app, id).await?;
     import.after(Event::Map)?;
-    import.request.renew_target(app);
+    import.renew_target(app);
     import.request.options = options;
     import.request.options.verify()?;
     verify(app, &import).await?;
     let mut tx = app.db.begin().await?;
-    let status = Import::lock(&mut tx, id).await?.after(Event::Map)?;
+    let mut locked = Import::lock(&mut tx, id).await?;
+    let status = locked.after(Event::Map)?;
+    locked.renew_target(app);
+    locked.request.options = import.request.options;
     if has_chunks(&mut tx, id).await? {
         return Err(conflict(format!("import {id} has written rows, so its mapping cannot change")));
     }
-    save_request(&mut tx, &import)?;
+    save_request(&mut tx, &locked)?;
     tx.later(&format!(
         "UPDATE rowlift.imports SET status = '{status}', plan = NULL, work = NULL, totals = NULL, error = NULL,
          question = NULL, halted = false, halt_lifted = false, ended_at = NULL WHERE id = '{id}'"
@@ -91,7 +94,7 @@ async fn launch(app: &App, id: Uuid, event: Event, presets_hold: bool) -> Result
     if import.file.is_none() {
         return Err(conflict("the file has not been uploaded and confirmed yet".into()));
     }
-    import.request.renew_target(app);
+    import.renew_target(app);
     if event == Event::Start && presets_hold && import.request.target.presets.is_check() {
         refuse!("the target {} only checks files, and imports none", import.request.target.name);
     }
@@ -128,7 +131,7 @@ pub async fn resume(app: &App, id: Uuid, force: bool) -> Result<()> {
     // A wrong URL, statement or rule is mended in `rowlift.toml`.
     let today = import.request.target_today(app);
     if !is_written && !has_chunks {
-        import.request.renew_target(app);
+        import.renew_target(app);
     } else if let Some(notify) = import.request.target.notify.as_mut() {
         *notify = today.and_then(|today| today.notify.as_ref()).unwrap_or(notify).clone();
     }
@@ -159,10 +162,10 @@ pub async fn resume(app: &App, id: Uuid, force: bool) -> Result<()> {
     begin_run(tx, &import, status).await
 }
 
-fn save_request(tx: &mut Tx, Import { id, request, .. }: &Import) -> Result<()> {
-    let (has_secrets, request) = (request.target.has_secrets(), literal(&serde_json::to_string(request)?));
+fn save_request(tx: &mut Tx, Import { id, request, holds_secrets, .. }: &Import) -> Result<()> {
+    let request = literal(&serde_json::to_string(request)?);
     tx.later(&format!(
-        "UPDATE rowlift.imports SET request = {request}, holds_secrets = holds_secrets OR {has_secrets} WHERE id = '{id}'"
+        "UPDATE rowlift.imports SET request = {request}, holds_secrets = {holds_secrets} WHERE id = '{id}'"
     ));
     Ok(())
 }

@@ -4,7 +4,7 @@
 use anyhow::Result;
 use rowlift_rows::convert::Reading;
 use rowlift_rows::names::fold;
-use rowlift_rows::source::NO_HEADER;
+use rowlift_rows::source::{NO_HEADER, Source};
 use serde_json::Value;
 
 use crate::destination::{Destination, Slot};
@@ -51,11 +51,16 @@ pub fn vet_options(destination: &Destination, options: &Options) -> Result<()> {
 
 /// A header is shown to the user and kept in the summary, so a row of secrets must not pass for one. The headers that
 /// the mapping in `trusted` names count as known.
-pub fn vet_header(destination: &Destination, headers: &[String], trusted: &Options) -> Result<()> {
+pub fn vet_header(destination: &Destination, source: &Source, trusted: &Options) -> Result<()> {
+    let headers = source.headers();
     let known = known_names(destination, trusted);
-    // A cell of a row may happen to be a field's name, but no header is an email address.
-    let is_header = headers.iter().any(|header| known.contains(&fold(header)))
-        && !headers.iter().any(|header| header.contains('@') && !known.contains(&fold(header)));
+    // A cell of a row may happen to be a field's name, but a header is no email address.
+    let is_address =
+        |header: &String| header.split_once('@').is_some_and(|(user, host)| !user.is_empty() && host.contains('.'));
+    let is_known = |header: &String| known.contains(&fold(header));
+    let is_a_row = source.read_as().header_row.is_some();
+    let is_header =
+        headers.iter().any(is_known) && !(is_a_row && headers.iter().any(|it| is_address(it) && !is_known(it)));
     let is_guessed = !headers.is_empty() && trusted.header_row != Some(NO_HEADER);
     if destination.target.has_secrets() && is_guessed && !is_header {
         refuse!(

@@ -110,13 +110,6 @@ impl Request {
         app.config.targets.get(&self.target.name).filter(|today| today.table == self.target.table)
     }
 
-    /// For an import that has written nothing, which goes by today's rules.
-    pub fn renew_target(&mut self, app: &App) {
-        if let Some(today) = self.target_today(app) {
-            self.target = today.clone();
-        }
-    }
-
     /// The service that is told of created rows. A check tells none.
     pub fn notify(&self) -> Option<&Notify> {
         self.target.notify.as_ref().filter(|_| !self.options.is_check())
@@ -124,6 +117,19 @@ impl Request {
 }
 
 impl Import {
+    /// For an import that has written nothing, which goes by today's rules unless these would bare its secrets.
+    pub fn renew_target(&mut self, app: &App) {
+        let own = &self.request.target;
+        let keeps_secrets = |today: &&Target| {
+            let is_hashed = |name| today.fields.get(name).is_some_and(|field| field.hash.is_some());
+            own.fields.iter().all(|(name, field)| field.hash.is_none() || is_hashed(name))
+        };
+        if let Some(today) = self.request.target_today(app).filter(keeps_secrets) {
+            self.holds_secrets |= today.has_secrets() && !own.has_secrets();
+            self.request.target = today.clone();
+        }
+    }
+
     /// The select list of an `Import`. It leaves out `work`, which is large.
     pub const COLUMNS: &str = "id, lock_id, status, turn_table, user_name, file_name, file, store, holds_secrets,
         request, run, turn, admitted, waits_on, waiting_for, plan, totals, error, question, halted, halt_lifted,

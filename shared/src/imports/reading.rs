@@ -142,7 +142,7 @@ impl Opened {
             }
         }
         let trusted = if is_restricted { &destination.target.presets } else { &options };
-        guard::vet_header(&destination, source.headers(), trusted)?;
+        guard::vet_header(&destination, &source, trusted)?;
         Ok(Opened { reader, source, destination, options })
     }
 

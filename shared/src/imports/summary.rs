@@ -224,6 +224,11 @@ impl Summary {
         }
     }
 
+    /// An undo that stops gives the import its earlier status back, however far it got.
+    pub fn is_partly_undone(&self) -> bool {
+        self.undo.is_some() && !matches!(self.status, Status::Undoing | Status::Undone)
+    }
+
     /// 0 done; 3 done, with rejected rows or, after an undo, kept ones; 1 anything else.
     pub fn exit_status(&self) -> u8 {
         let left_out = match self.status {

@@ -252,10 +252,10 @@ impl Recipe {
         self.target.notify.is_some() && !self.options.is_check()
     }
 
-    /// Takes the target's own SQL as it is `today`. An `after_create` can only be mended: all rows have it or none.
+    /// Takes the target's own SQL as it is `today`, if it still has any. An `after_create` can only be mended: all rows have it or none.
     pub fn renew_hooks(&mut self, today: Option<&Target>) {
         if let Some(today) = today {
-            self.target.before_undo.clone_from(&today.before_undo);
+            self.target.before_undo = today.before_undo.clone().or(self.target.before_undo.take());
             let after_create = self.target.after_create.as_mut().zip(today.after_create.as_ref());
             after_create.into_iter().for_each(|(own, today)| own.clone_from(today));
         }
