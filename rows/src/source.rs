@@ -5,6 +5,7 @@
 
 mod bytes;
 mod delimited;
+mod doubt;
 mod encoding;
 mod error;
 mod header;
@@ -193,7 +194,7 @@ impl Source {
     fn find_header(&mut self, row: Option<u64>, is_known: IsKnown<'_>) -> Result<(), ReadError> {
         let mut sample = header::sample(row, |record| self.format.next(record))?;
         let at = header::find(&sample, row, is_known)?;
-        if let Some(rival) = header::rival(&sample, at, is_known) {
+        if let Some(rival) = doubt::rival(&sample, at, is_known) {
             return Err(ReadError::TwoHeaders(rival.row, sample[at].row));
         }
         let mut header = match row == Some(NO_HEADER) && !returned::is_header(&sample[at]) {
@@ -207,7 +208,7 @@ impl Source {
         self.headers = header::names(&header)?;
         self.may_lack_header = row.is_none()
             && self.returned.is_none()
-            && sample.first().is_some_and(|first| header::is_like_data(&header, first, is_known));
+            && sample.first().is_some_and(|first| doubt::is_like_data(&header, first, is_known));
         self.later_headers = LaterHeaders::of(&self.headers);
         if self.is_grid && self.returned.is_none() {
             // As in the CSV that the sheet would be saved as, notes beside the table are columns without a name.

@@ -4,14 +4,11 @@ use std::collections::HashSet;
 
 use super::{Held, IsKnown, MAX_COLUMNS, MAX_WIDTH, ReadError, Record, returned, trim};
 use crate::convert::{date, number};
-use crate::names::fold;
 
 /// As the number of the header's row: the file has none.
 pub const NO_HEADER: u64 = 0;
 
 const SAMPLE_ROWS: usize = 100;
-/// Under the first row of a block of titles.
-const MOST_TITLE_ROWS: usize = 10;
 const SAMPLE_BYTES: usize = 2 << 20;
 /// No column name is longer, and `is_known` need not be bothered with essays.
 const MAX_NAME_BYTES: usize = 1_000;
@@ -53,53 +50,17 @@ pub fn find(sample: &[Record], header_row: Option<u64>, is_known: IsKnown<'_>) -
     }
 }
 
-/// An earlier row that may be the header just as well, so that the rows under it would be lost as titles.
-pub fn rival<'a>(sample: &'a [Record], at: usize, is_known: IsKnown<'_>) -> Option<&'a Record> {
-    let folded = |row| HashSet::<String>::from_iter(known(row, is_known).map(fold));
-    let (header, names) = (&sample[at], folded(&sample[at]));
-    let is_rival = |(place, row): &(usize, &'a Record)| {
-        let (shared, rows_between) = (folded(row).intersection(&names).count(), at - place - 1);
-        // Titles too may be labels above their values, but then an empty row sets them off.
-        let is_set_off = header.row - row.row > (at - place) as u64 && rows_between <= MOST_TITLE_ROWS;
-        let is_plausible = match shared {
-            0 => false,
-            _ if is_set_off => shared == row.filled() && shared > 1 && rows_between > 1,
-            // Two cells may be a label and its value.
-            1 => names.len() <= 2 && row.filled() >= header.filled().max(3),
-            _ => shared == row.filled() || 2 * shared >= names.len(),
-        };
-        is_plausible && !row.texts().map(trim).any(is_value)
-    };
-    sample[..at.saturating_sub(1)].iter().enumerate().find(is_rival).map(|(_, row)| row)
-}
-
 /// A number or a date, which a name seldom is.
 pub fn is_value(text: &str) -> bool {
     is_number(text) || is_date(text)
 }
 
-fn is_number(text: &str) -> bool {
+pub fn is_number(text: &str) -> bool {
     number::parse(text).is_some()
 }
 
-fn is_date(text: &str) -> bool {
+pub fn is_date(text: &str) -> bool {
     !is_number(text) && date::parse(text, 2000, None).is_ok()
-}
-
-/// The header has dates or amounts wherever the row under it has, which names seldom do. Years and ordinals may.
-pub fn is_like_data(header: &Record, first: &Record, is_known: IsKnown<'_>) -> bool {
-    let is_amount = |text: &str| number::parse(text).is_some_and(|number| !number.fraction.is_empty());
-    let pairs = || header.texts().map(trim).zip(first.texts().map(trim));
-    let is_alike = |(above, cell): (&str, &str)| {
-        above.is_empty() || cell.is_empty() || (is_date(above), is_number(above)) == (is_date(cell), is_number(cell))
-    };
-    // A mapping can make any cell a known name, but then the date or amount too.
-    let is_telling = |(above, cell): (&str, &str)| {
-        !cell.is_empty()
-            && (is_date(above) || is_amount(above))
-            && (is_known(above) || known_names(header, is_known) == 0)
-    };
-    pairs().all(is_alike) && pairs().any(is_telling)
 }
 
 /// Names for the columns of a file that has none.
@@ -115,7 +76,7 @@ pub fn known_names(row: &Record, is_known: IsKnown<'_>) -> usize {
     known(row, is_known).collect::<HashSet<_>>().len()
 }
 
-fn known<'a>(row: &'a Record, is_known: IsKnown<'a>) -> impl Iterator<Item = &'a str> {
+pub fn known<'a>(row: &'a Record, is_known: IsKnown<'a>) -> impl Iterator<Item = &'a str> {
     let cells = row.texts().map(trim).filter(|text| (1..=MAX_NAME_BYTES).contains(&text.len())).take(MAX_COLUMNS);
     cells.filter(|text| is_known(text))
 }
