@@ -78,22 +78,25 @@ impl Returned {
         if [TOO_MANY_CELLS, NOT_AN_OBJECT].iter().any(|fault| errors.contains(fault)) && record.extent() > self.named {
             record.set_too_long(self.named);
         }
-        let unmended = record.texts().find_map(|cell| unmended(trim(cell), errors));
-        if let Some(reason) = unmended {
+        if let Some(reason) = unmended(record, errors) {
             record.set_fault(Problem::of_row("the row has not been mended").with_detail(reason));
         }
     }
 }
 
-/// Why a cell was rejected, if it is still as it was and only its first file could show what is wrong with it.
-fn unmended(cell: &str, errors: &str) -> Option<String> {
+/// Why the row was rejected, if it is still as it was and only its first file could show what is wrong with it.
+fn unmended(record: &Record, errors: &str) -> Option<String> {
+    let cells = || record.texts().map(trim);
+    let has_open_quote = |cell: &str| cell.starts_with('"') && cell.matches('"').count() % 2 == 1;
     if errors.contains(SECOND_TABLE) {
-        return Some(SECOND_TABLE.into());
-    } else if cell.contains(char::REPLACEMENT_CHARACTER) && errors.contains(UNDECODED) {
-        return Some(format!("{UNDECODED} text, shown as \u{fffd}"));
-    } else if cell.starts_with('"') && cell.matches('"').count() % 2 == 1 && errors.contains(UNCLOSED_QUOTE) {
-        return Some(UNCLOSED_QUOTE.into());
+        Some(SECOND_TABLE.into())
+    } else if errors.contains(UNDECODED) && cells().any(|cell| cell.contains(char::REPLACEMENT_CHARACTER)) {
+        Some(format!("{UNDECODED} text, shown as \u{fffd}"))
+    } else if errors.contains(UNCLOSED_QUOTE) && cells().any(has_open_quote) {
+        Some(UNCLOSED_QUOTE.into())
+    } else {
+        let flaws = [LOST_DIGITS, OTHER_CURRENCY].into_iter().filter(|flaw| errors.contains(flaw));
+        let mut reasons = flaws.flat_map(|flaw| cells().map(move |cell| format!("{} is {flaw}", quoted(cell))));
+        reasons.find(|reason| errors.contains(reason))
     }
-    let flaws = [LOST_DIGITS, OTHER_CURRENCY].into_iter().filter(|flaw| errors.contains(flaw));
-    flaws.map(|flaw| format!("{} is {flaw}", quoted(cell))).find(|reason| errors.contains(reason))
 }

@@ -94,3 +94,13 @@ fn a_code_keeps_the_zeros_of_its_format_however_that_is_decorated() {
     }
     assert_eq!(values(open(book.save_to_buffer().unwrap(), &[]), &[TEXT]), formats.map(|(_, shown)| shown));
 }
+
+#[test]
+fn so_does_one_in_an_ods_file() {
+    let row = |shown: &str| {
+        let cell = r#"<table:table-cell office:value-type="float" office:value="501">"#;
+        format!("<table:table-row>{cell}<text:p>{shown}</text:p></table:table-cell></table:table-row>")
+    };
+    let rows = ods_row(&["code"]) + &["00501", "(000) 05-01", "0501.00"].map(row).concat();
+    assert_eq!(values(open(ods(&rows), &[]), &[TEXT]), ["00501", "0000501", "501"]);
+}

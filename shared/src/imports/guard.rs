@@ -4,6 +4,7 @@
 use anyhow::Result;
 use rowlift_rows::convert::Reading;
 use rowlift_rows::names::fold;
+use rowlift_rows::rules::Format;
 use rowlift_rows::source::{NO_HEADER, Source};
 use serde_json::Value;
 
@@ -54,18 +55,16 @@ pub fn vet_options(destination: &Destination, options: &Options) -> Result<()> {
 pub fn vet_header(destination: &Destination, source: &Source, trusted: &Options) -> Result<()> {
     let headers = source.headers();
     let known = known_names(destination, trusted);
-    // A cell of a row may happen to be a field's name, but a header is no email address.
-    let is_address =
-        |header: &String| header.split_once('@').is_some_and(|(user, host)| !user.is_empty() && host.contains('.'));
     let is_known = |header: &String| known.contains(&fold(header));
-    let is_a_row = source.read_as().header_row.is_some();
-    let is_header =
-        headers.iter().any(is_known) && !(is_a_row && headers.iter().any(|it| is_address(it) && !is_known(it)));
+    // A cell of a row may happen to be a field's name, but a header is no email address. JSON names its own columns.
+    let is_data = source.read_as().header_row.is_some()
+        && headers.iter().any(|header| !is_known(header) && Format::Email.matches(header));
+    let is_header = headers.iter().any(is_known) && !is_data;
     let is_guessed = !headers.is_empty() && trusted.header_row != Some(NO_HEADER);
     if destination.target.has_secrets() && is_guessed && !is_header {
         refuse!(
-            "the file seems to have no header with the fields of {}, and a file that may hold passwords is not read on a guess; \
-             give it a header row with the fields' names",
+            "the file seems to have no header with the fields of {}, and a file that may hold passwords is not read \
+             on a guess; give it a header row with the fields' names",
             destination.target.name
         );
     }

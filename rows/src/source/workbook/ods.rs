@@ -242,9 +242,13 @@ fn put(record: &mut Record, column: usize, cell: &Attributes, text: Option<&str>
             shown::put(record, column, &DataRef::SharedString(text), 0)
         }
         (value, text) => {
-            let padded = text.filter(|text| text.trim_start_matches('(').starts_with('0'));
-            let format = padded.map(|text| text.replace(|c: char| c.is_ascii_digit(), "0"));
-            shown::put(record, column, value, format.map_or(0, |format| shown::padding_of(&format)))
+            // The file holds what the cell shows, so a code's zeros can be counted without its format.
+            let is_code = |text: &&str| {
+                text.trim_start_matches('(').starts_with('0')
+                    && text.bytes().all(|byte| b"0123456789- ()".contains(&byte))
+            };
+            let digits = text.filter(is_code).map_or(0, |text| text.bytes().filter(u8::is_ascii_digit).count());
+            shown::put(record, column, value, if digits <= shown::MOST_PADDING { digits } else { 0 })
         }
     }
 }

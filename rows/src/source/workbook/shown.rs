@@ -13,6 +13,8 @@ use crate::source::{Held, MAX_ROW_BYTES, MAX_WIDTH, ReadError, Record, trim};
 pub const NOT_CALCULATED: &str = "#FORMULA";
 /// What a spreadsheet shows for a date before its first or after its last.
 const NO_SUCH_DATE: &str = "########";
+/// No code has more digits.
+pub const MOST_PADDING: usize = 30;
 const DAYS_TO_YEAR_10000: f64 = 2_958_466.0;
 const MILLIS_A_DAY: f64 = 86_400_000.0;
 
@@ -23,7 +25,11 @@ pub fn padding_of(format: &str) -> usize {
         LazyLock::new(|| Regex::new(r#"\[[^\]]*\]|"[^"]*"|[\\_*].|[- ()]"#).expect("the pattern is valid"));
     let plain = DECORATION.replace_all(format, "");
     let digits = plain.split(';').next().unwrap_or_default().trim_start_matches('#');
-    if (2..=30).contains(&digits.len()) && digits.bytes().all(|byte| b"0#".contains(&byte)) { digits.len() } else { 0 }
+    if (2..=MOST_PADDING).contains(&digits.len()) && digits.bytes().all(|byte| b"0#".contains(&byte)) {
+        digits.len()
+    } else {
+        0
+    }
 }
 
 pub fn put(record: &mut Record, column: usize, value: &DataRef<'_>, padding: usize) -> Result<(), ReadError> {
