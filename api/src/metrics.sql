@@ -31,10 +31,8 @@ SELECT 'rowlift_chunk_seconds_count', count(*) FROM timed
 UNION ALL
 SELECT 'rowlift_recoveries_total', coalesce(sum(recoveries), 0) FROM rowlift.imports
 UNION ALL
-SELECT 'rowlift_oldest_waiting_import_seconds', coalesce(extract(epoch FROM now() - min(started_at)), 0)
-FROM rowlift.imports
-WHERE status = 'queued' OR status IN ('checking', 'processing') AND plan IS NULL
-  AND NOT EXISTS (SELECT FROM rowlift.leases WHERE import_id = id AND until > now())
+SELECT 'rowlift_oldest_waiting_import_seconds', greatest(extract(epoch FROM now() - min(rowlift.idle_since(i))), 0)
+FROM rowlift.imports i WHERE status IN ('checking', 'queued', 'processing', 'undoing')
 UNION ALL
 SELECT format('rowlift_imports{status="%s"}', status), count(id)
 FROM unnest($1::text[]) status LEFT JOIN rowlift.imports USING (status) GROUP BY status

@@ -4,8 +4,9 @@
 use std::fmt::Write;
 
 use axum::extract::State;
-use axum::http::header;
+use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
+use rowlift_shared::error::describe;
 use rowlift_shared::imports::status::Status;
 use sqlx::Row;
 use strum::VariantNames;
@@ -19,7 +20,11 @@ const METRICS: [(&str, &str, &str); 5] = [
     ("rowlift_rows_total", "counter", "Rows of imports, by outcome"),
     ("rowlift_chunk_seconds", "histogram", "How long a chunk's transaction took"),
     ("rowlift_recoveries_total", "counter", "Times that an import's lost jobs were sent again"),
-    ("rowlift_oldest_waiting_import_seconds", "gauge", "How long ago the oldest import that has not begun was started"),
+    (
+        "rowlift_oldest_waiting_import_seconds",
+        "gauge",
+        "The longest that an import has now been without its turn or a worker",
+    ),
     ("rowlift_imports", "gauge", "Imports, by status"),
 ];
 
@@ -29,7 +34,10 @@ const METRICS: [(&str, &str, &str); 5] = [
     (status = 503, description = "It does not", body = Problem, content_type = "application/problem+json"),
 ))]
 pub async fn health(State(web): State<Web>) -> Result<&'static str> {
-    web.app.db.begin().await?.commit().await?;
+    web.app.db.run("").await.map_err(|error| {
+        tracing::error!("not healthy: {}", describe(&error));
+        Problem::new(StatusCode::SERVICE_UNAVAILABLE, "the database cannot be used; the server's log has the cause")
+    })?;
     Ok("ok\n")
 }
 

@@ -1,5 +1,7 @@
 //! The rejects file: CSV that says what is wrong with each row, and that imports once the rows are mended.
 
+pub(crate) mod codes;
+
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
@@ -14,20 +16,32 @@ pub const OWN_COLUMNS: [&str; 4] = ["import_row", "import_line", "import_errors"
 pub struct Writer<W: Write> {
     csv: csv::Writer<W>,
     import_id: String,
+    headers: Vec<String>,
+    text_fields: BTreeMap<usize, String>,
 }
 
 impl<W: Write> Writer<W> {
-    pub fn new(mut out: W, import_id: &str, headers: &[String]) -> io::Result<Self> {
+    /// `text_fields` has the names of the fields that take text, by their position in the file.
+    pub fn new(
+        mut out: W,
+        import_id: &str,
+        headers: &[String],
+        text_fields: BTreeMap<usize, String>,
+    ) -> io::Result<Self> {
         // Without the byte order mark, Excel takes the file for the machine's code page.
         out.write_all("\u{feff}".as_bytes())?;
         let csv = csv::WriterBuilder::new().flexible(true).from_writer(out);
-        let mut writer = Self { csv, import_id: import_id.to_owned() };
+        let mut writer = Self { csv, import_id: import_id.to_owned(), headers: headers.to_vec(), text_fields };
         writer.write_row(OWN_COLUMNS, headers)?;
         Ok(writer)
     }
 
     pub fn write(&mut self, reject: &Reject, cells: &[String]) -> io::Result<()> {
-        let errors = reject.problems.iter().map(ToString::to_string).collect::<Vec<_>>().join("; ");
+        // A cell that is at fault itself may be mended by dropping its zeros.
+        let is_sound = |field: &String| reject.problems.iter().all(|problem| problem.column.as_ref() != Some(field));
+        let sound = self.text_fields.iter().filter(|(_, field)| is_sound(field));
+        let notes = sound.filter_map(|(&at, _)| codes::note(self.headers.get(at)?, trim(cells.get(at)?)));
+        let errors = reject.problems.iter().map(ToString::to_string).chain(notes).collect::<Vec<_>>().join("; ");
         self.write_row([&reject.row.to_string(), &reject.line.to_string(), &errors, &self.import_id.clone()], cells)
     }
 

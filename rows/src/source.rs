@@ -199,11 +199,11 @@ impl Source {
         }
         let mut header = match row == Some(NO_HEADER) && !returned::is_header(&sample[at]) {
             true => header::numbered(&sample),
-            false => sample.drain(..=at).next_back().unwrap_or_default(),
+            false => header::take(&mut sample, at, is_known),
         };
         self.returned = Returned::recognise(&header, &sample);
         if let Some(returned) = &mut self.returned {
-            returned.restore(&mut header);
+            returned.restore(&mut header, &[]);
         }
         self.headers = header::names(&header)?;
         self.may_lack_header = row.is_none()
@@ -256,7 +256,7 @@ impl Source {
                 alternatives(self.sheets())
             ),
             (None, Some(row)) => format!(" in row {row}; if that is not the header, use --header-row or --delimiter"),
-            (None, None) => String::new(),
+            (None, None) => "; if the rows are in a list under one of these, import that list alone".to_owned(),
         };
         format!("the file's columns are {shown}{remedy}")
     }
@@ -286,7 +286,7 @@ impl Source {
                 }
             }
             if let Some(returned) = &mut self.returned {
-                returned.restore(record);
+                returned.restore(record, &self.headers);
             }
             if record.is_blank() {
                 continue;

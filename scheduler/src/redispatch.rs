@@ -46,7 +46,7 @@ pub async fn run_once(app: &App, search: Search) -> Result<BTreeMap<Uuid, u32>> 
     let mut sent = BTreeMap::new();
     jobs.iter().for_each(|job| *sent.entry(job.import).or_default() += 1);
     if !search.dry_run {
-        app.queue.push(jobs).await;
+        app.queue.try_push(jobs).await.context("Redis does not take jobs")?;
     }
     Ok(sent)
 }

@@ -24,7 +24,7 @@ const BEGIN: &str = "BEGIN ISOLATION LEVEL READ COMMITTED";
 #[derive(Clone)]
 pub struct Db {
     pool: Pool,
-    /// Names this installation.
+    /// Names this installation. A copy of its database is another one.
     pub deployment: Uuid,
     /// The time that an empty statement took at start-up.
     pub round_trip: Duration,
@@ -32,6 +32,8 @@ pub struct Db {
     pub is_on_this_machine: bool,
     /// Other systems may refuse `client_connection_check_interval`.
     pub is_on_linux: bool,
+    /// By its settings, `{NULL}` would be an array that holds a word.
+    lacks_array_nulls: bool,
 }
 
 impl Db {
@@ -65,6 +67,7 @@ impl Db {
             round_trip,
             is_on_this_machine: is_local && round_trip <= FAR,
             is_on_linux: facts.try_get("is_on_linux")?,
+            lacks_array_nulls: facts.try_get("lacks_array_nulls")?,
         })
     }
 
@@ -78,8 +81,9 @@ impl Db {
         // Stored values are compared as text, so how they are printed must not depend on the database's settings.
         let begin = format!(
             "{BEGIN}; SET LOCAL extra_float_digits = 1; SET LOCAL bytea_output = hex; SET LOCAL jit = off;
-             SET LOCAL idle_in_transaction_session_timeout = {}",
-            STALL.as_millis()
+             SET LOCAL idle_in_transaction_session_timeout = {}{}",
+            STALL.as_millis(),
+            if self.lacks_array_nulls { "; SET LOCAL array_nulls = on" } else { "" }
         );
         Ok(Tx::begin(self.pool.lend().await?, &begin))
     }
@@ -103,9 +107,11 @@ impl Db {
 
 /// What rowlift needs to know of the installation, once its schema is up to date.
 async fn facts(connection: &mut PgConnection) -> Result<PgRow> {
-    const FACTS: &str = "SELECT id, (SELECT max(version) FROM rowlift.migrations) AS version,
+    const FACTS: &str = "SELECT (SELECT max(version) FROM rowlift.migrations) AS version,
+            (SELECT encode(substr(sha256(concat(id, oid, ' ', deployment.tableoid)::bytea), 1, 16), 'hex')::uuid
+             FROM pg_database WHERE datname = current_database()) AS id,
             (SELECT rolconnlimit FROM pg_roles WHERE rolname = session_user AND rolconnlimit > 0 AND NOT rolsuper) AS allowed,
-            strpos(version(), 'linux') > 0 AS is_on_linux
+            strpos(version(), 'linux') > 0 AS is_on_linux, NOT current_setting('array_nulls')::boolean AS lacks_array_nulls
         FROM rowlift.deployment";
     let mut tx = connection.begin_with(BEGIN).await?;
     let is_there = sqlx::raw_sql("SELECT to_regclass('rowlift.migrations') IS NOT NULL").fetch_all(&mut *tx).await?;

@@ -39,6 +39,9 @@ pub fn describe(error: &anyhow::Error) -> String {
     for cause in error.chain() {
         if let Some(sqlx::Error::Database(refusal)) = cause.downcast_ref() {
             parts.push(refusal.message().to_owned());
+            // A publication that forbids the write is named only there.
+            let report = refusal.try_downcast_ref::<PgDatabaseError>().filter(|report| report.code() == "42P10");
+            parts.extend(report.and_then(PgDatabaseError::detail).map(str::to_owned));
             break;
         }
         let part = cause.to_string();
@@ -57,7 +60,9 @@ pub fn from_postgres(error: &anyhow::Error) -> Option<&PgDatabaseError> {
 pub fn is_outage(error: &anyhow::Error) -> bool {
     if let Some(refusal) = from_postgres(error) {
         // Connection trouble, too many connections, a shutdown, a session timed out, a primary turned replica.
-        return ["08", "53300", "57P", "25P03", "25006"].iter().any(|code| refusal.code().starts_with(code));
+        let is_trouble = ["08", "53300", "57P", "25P03", "25006"].iter().any(|code| refusal.code().starts_with(code));
+        // That one is PostgreSQL's own failure to connect, to the server of a foreign table.
+        return is_trouble && refusal.code() != "08001";
     }
     matches!(error.downcast_ref(), Some(sqlx::Error::Io(_) | sqlx::Error::Tls(_) | sqlx::Error::PoolTimedOut))
         || matches!(error.downcast_ref(), Some(StoreError::Unreachable { .. }))

@@ -94,10 +94,14 @@ impl Queue {
 
     /// Offers jobs to the workers. A failure is only logged: recovery sends again what was lost.
     pub async fn push(&self, jobs: Vec<Job>) {
-        let (express, ordinary) = jobs.into_iter().partition(|job| job.task.is_express());
-        if let Err(error) = tokio::try_join!(self.express.push(express), self.ordinary.push(ordinary)) {
+        if let Err(error) = self.try_push(jobs).await {
             tracing::warn!("could not queue jobs, which recovery will send again: {error}");
         }
+    }
+
+    pub async fn try_push(&self, jobs: Vec<Job>) -> Result<()> {
+        let (express, ordinary) = jobs.into_iter().partition(|job| job.task.is_express());
+        tokio::try_join!(self.express.push(express), self.ordinary.push(ordinary)).map(drop)
     }
 
     /// How many jobs have not been started yet.
@@ -124,6 +128,14 @@ impl Queue {
             }
         }
         Ok(())
+    }
+
+    /// Fails if Redis would not take jobs, as when it is full or read-only.
+    pub async fn probe(&self) -> Result<()> {
+        if let Line::OnRedis(line) = &*self.express {
+            line.probe().await?;
+        }
+        self.tidy().await
     }
 
     /// Runs `handler` on up to `slots` jobs at once, and on [`EXPRESS_SLOTS`] more for small imports, until `stop`.

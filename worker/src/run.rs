@@ -5,12 +5,12 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::Result;
+use rowlift_shared::App;
 use rowlift_shared::db::Tx;
 use rowlift_shared::imports::Import;
 use rowlift_shared::imports::plan::Work;
 use rowlift_shared::imports::status::Status;
 use rowlift_shared::recipe::Recipe;
-use rowlift_shared::{App, refuse};
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 use uuid::Uuid;
@@ -40,6 +40,13 @@ pub enum Unclaimed {
     Gone,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the table {0} was altered, dropped or restored from a dump while the import ran; \
+     resume it once the columns that it writes are as they were"
+)]
+pub struct Altered(String);
+
 /// A transaction that touches a user's table. It begins with its first round trip.
 pub async fn begin(app: &App, id: Uuid) -> Result<Tx> {
     let mut tx = app.db.begin_later().await?;
@@ -63,11 +70,7 @@ pub fn shape_queries(recipe: &Recipe) -> String {
 pub fn require_shapes(recipe: &Recipe, shapes: &[PgRow]) -> Result<()> {
     for (part, shape) in recipe.parts().zip(shapes) {
         if shape.try_get::<&str, _>(0)? != part.shape {
-            refuse!(
-                "the table {} was altered or dropped while the import ran; \
-                 resume it once the columns that it writes are as they were",
-                part.table.relation.name
-            );
+            return Err(Altered(part.table.relation.name.clone()).into());
         }
     }
     Ok(())

@@ -7,6 +7,7 @@ use rowlift_shared::catalog::Table;
 use rowlift_shared::error::{Refusal, describe, from_postgres, is_contention, is_outage};
 use rowlift_shared::imports::Import;
 use rowlift_shared::imports::ending::{self, Ending};
+use rowlift_shared::imports::plan::Work;
 use rowlift_shared::imports::recovery::task_name;
 use rowlift_shared::imports::summary::UndoFigures;
 use rowlift_shared::queue::{Job, Task};
@@ -18,6 +19,7 @@ use uuid::Uuid;
 
 use crate::lease::CalledOff;
 use crate::plan::Unclear;
+use crate::run::Altered;
 use crate::write::Moved;
 
 const MOST_FAILURES: i32 = 5;
@@ -102,6 +104,9 @@ pub async fn weigh(app: &App, job: Job, run: Option<i32>, error: Error) -> Resul
         tracing::warn!("{refusal}; leaving it alone");
         return Ok(Next::Nothing);
     }
+    if error.is::<Altered>() && matches!(job.task, Task::Chunk(_)) && Work::renew_shapes(app, job.import).await? {
+        return Ok(Next::Retry);
+    }
     let local = error.downcast_ref::<io::Error>().map(io::Error::kind);
     let is_disk_full = local == Some(io::ErrorKind::StorageFull);
     let reason = match local {
@@ -119,7 +124,7 @@ pub async fn weigh(app: &App, job: Job, run: Option<i32>, error: Error) -> Resul
             tracing::info!("{} failed: {reason}", in_words(job.task));
             Ending::Failed(reason)
         }
-        Err(error) if error.is::<Refusal>() => Ending::Failed(reason),
+        Err(error) if error.is::<Refusal>() || error.is::<Altered>() => Ending::Failed(reason),
         Err(_) if count(app, job, 1, 0).await?.0 >= MOST_FAILURES => {
             Ending::Failed(format!("{} failed {MOST_FAILURES} times: {reason}", in_words(job.task)))
         }

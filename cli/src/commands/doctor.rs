@@ -6,13 +6,12 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use rowlift_scheduler::redispatch;
 use rowlift_shared::App;
 use rowlift_shared::app::Settings;
 use rowlift_shared::config::Config;
 use rowlift_shared::error::describe;
 use rowlift_shared::imports::Import;
-use rowlift_shared::imports::recovery::{self, Search};
+use rowlift_shared::imports::recovery;
 use rowlift_shared::queue::Queue;
 use rowlift_shared::store::FileStore;
 use rowlift_shared::wording::{counted, listed};
@@ -83,18 +82,21 @@ async fn examine(findings: &mut Findings) -> Result<()> {
     if !findings.note("rowlift.toml", configuration(settings.config.as_deref())) {
         settings.config = None;
     }
-    if !findings.note("file store", file_store(&settings.files).await) {
+    if !findings.note("file store", file_store(&settings.files).await) && FileStore::open(&settings.files).is_err() {
         settings.files = ".".into();
     }
     findings.note("temporary files", temporary_files());
+    let mut has_queue = true;
     if let Some(url) = &settings.redis_url
         && !findings.note("Redis", redis(url).await)
     {
-        settings.redis_url = None;
+        (settings.redis_url, has_queue) = (None, false);
     }
     let app = App::start(settings, None).await?;
     findings.note("PostgreSQL", postgres(&app).await);
-    findings.note("workers", workers(&app).await);
+    if has_queue {
+        findings.note("workers", workers(&app).await);
+    }
     for name in app.config.targets.keys() {
         findings.note(&format!("target {name}"), target(&app, name).await);
     }
@@ -130,8 +132,8 @@ fn temporary_files() -> Examined {
 }
 
 async fn redis(url: &str) -> Examined {
-    Queue::on_redis(url, Uuid::nil())?.tidy().await.context("cannot use the server in REDIS_URL")?;
-    Ok((Verdict::Ok, "answers, and runs scripts".into()))
+    Queue::on_redis(url, Uuid::nil())?.probe().await.context("cannot use the server in REDIS_URL")?;
+    Ok((Verdict::Ok, "takes writes, and runs scripts".into()))
 }
 
 async fn postgres(app: &App) -> Examined {
@@ -193,7 +195,7 @@ async fn target(app: &App, name: &str) -> Examined {
 
 async fn imports(app: &App) -> Examined {
     let mut worries = BTreeMap::new();
-    for id in redispatch::run_once(app, Search { dry_run: true, ..Search::after(NEGLECTED) }).await?.into_keys() {
+    for id in recovery::idle(app, NEGLECTED).await? {
         worries.insert(id, format!("nobody is working on import {id}; run `rowlift recover-stuck`"));
     }
     let running = recovery::running(app).await?;

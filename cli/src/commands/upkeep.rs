@@ -8,7 +8,7 @@ use clap::Args;
 use rowlift_scheduler::expire::{self, Expired};
 use rowlift_scheduler::{forget_secrets, redispatch, settle, unfreeze};
 use rowlift_shared::App;
-use rowlift_shared::imports::recovery::Search;
+use rowlift_shared::imports::recovery::{self, Search};
 use rowlift_shared::imports::status::Status;
 use rowlift_shared::imports::summary::{self, Filter};
 use rowlift_shared::imports::{Import, admission};
@@ -70,6 +70,7 @@ enum Action {
 
 pub async fn recover(Recover { dry_run, format }: Recover) -> Result<()> {
     let app = connect().await?;
+    recovery::outwait_leases(&app).await?;
     let mut found = Vec::new();
     if dry_run {
         found.extend(stuck(&app, true).await?.into_iter().map(|(id, jobs)| (id, jobs, Action::None)));

@@ -10,7 +10,7 @@ fn let_a_day_pass(site: &Site) {
     site.sql(
         "UPDATE rowlift.imports
          SET created_at = created_at - interval '25 h', started_at = started_at - interval '25 h',
-             ended_at = ended_at - interval '25 h'",
+             run_began_at = run_began_at - interval '25 h', ended_at = ended_at - interval '25 h'",
     );
 }
 

@@ -46,3 +46,19 @@ fn a_check_foresees_what_the_defaults_of_other_columns_break() {
     ));
     site.foreseen("k\n1\n2\n", "").counts("created 2");
 }
+
+#[test]
+fn a_check_foresees_what_an_older_row_breaks_and_a_key_that_is_half_blank() {
+    let older = site(
+        "CREATE TABLE t (k int PRIMARY KEY, note text, age int); INSERT INTO t VALUES (1, 'a', -1), (2, 'b', 1), (3, 'c', -1);
+         ALTER TABLE t ADD CHECK (age >= 0) NOT VALID",
+    );
+    let import = older.foreseen("k,note\n1,x\n2,x\n3,c\n", "").counts("updated 1, unchanged 1, rejected 1");
+    import.rejects(&[(2, "age is against the rule age >= 0")]);
+
+    let pairs = site(
+        "CREATE TABLE p (a int, b int, UNIQUE (a, b)); INSERT INTO p VALUES (1, 1);
+         CREATE TABLE t (k int PRIMARY KEY, a int, b int, FOREIGN KEY (a, b) REFERENCES p (a, b) MATCH FULL)",
+    );
+    pairs.foreseen("k,a,b\n1,1,1\n2,1,\n3,,\n", "").counts("created 2, rejected 1").rejects(&[(3, "not in p.a, b")]);
+}

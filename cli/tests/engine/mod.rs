@@ -17,6 +17,7 @@ mod properties;
 mod rejects;
 mod roles;
 mod rows;
+mod servers;
 mod triggers;
 mod types;
 mod undo;

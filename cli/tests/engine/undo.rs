@@ -173,3 +173,23 @@ fn a_value_stays_if_restoring_it_would_take_a_reference_away() {
     import.undoes("restored 1, kept 1").says("undo", "a row of uses refers to it");
     site.holds(&["1|a", "2|y"]);
 }
+
+#[test]
+fn a_reference_is_found_by_the_keys_own_equality_and_never_cascades() {
+    for (own, other, spelt_otherwise) in [
+        ("ext.citext", "ext.citext", "AB"),
+        ("char(4)", "text", "ab  "),
+        ("text COLLATE \"C\"", "varchar(9) COLLATE \"POSIX\"", "ab"),
+    ] {
+        let site = site(&format!(
+            "CREATE SCHEMA ext; CREATE EXTENSION citext SCHEMA ext; CREATE TABLE t (k {own} PRIMARY KEY);
+             CREATE TABLE uses (k {other} REFERENCES t ON DELETE CASCADE)"
+        ));
+        let import = site.import("k\nab\ncd\n", "").counts("created 2");
+        let uses = format!("k\n{spelt_otherwise}\nunknown\n");
+        site.foreseen(&uses, "--into uses --mode append").counts("created 1, rejected 1");
+        site.sql(&format!("UPDATE uses SET k = '{spelt_otherwise}'"));
+        import.undoes("deleted 1, kept 1");
+        site.gives("SELECT count(*) FROM uses", &["1"]);
+    }
+}

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::json;
 
 use super::scene::{IMPORT, Scene, scene};
-use crate::support::{assert_contains, id, until};
+use crate::support::{Site, assert_contains, id, until};
 
 #[test]
 fn cleanup_spares_running_and_recent_imports_and_keeps_summaries() {
@@ -75,4 +75,19 @@ fn files_that_cannot_be_deleted_hold_up_no_others() {
     assert_contains(site.run("cleanup --older-than 0s").exited(1).stderr, "cannot expire import");
     assert_eq!(site.number("SELECT count(expired_at) FROM rowlift.imports"), 3);
     assert!(!folders[2].exists());
+}
+
+#[test]
+fn a_copy_of_the_database_leaves_the_files_of_the_originals_later_imports_alone() {
+    let (site, mut copy) = (scene(), Site::new());
+    site.output("migrate", 0);
+    copy.output("migrate", 0);
+    copy.sql(&format!("UPDATE rowlift.deployment SET id = '{}'", site.sql("SELECT id FROM rowlift.deployment")));
+    copy.set("ROWLIFT_FILES", site.path("files").display());
+    let import = id(&site.json(&format!("{IMPORT} --detach"), 0));
+    for path in site.stored_files().into_iter().chain([site.path(&format!("files/{import}"))]) {
+        File::open(path).unwrap().set_modified(SystemTime::now() - Duration::from_secs(24 * 3600)).unwrap();
+    }
+    copy.output("cleanup", 0);
+    assert_eq!(site.stored_files().len(), 1);
 }

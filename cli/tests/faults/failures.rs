@@ -139,3 +139,21 @@ fn a_table_altered_in_the_middle() {
     site.sql("ALTER TABLE items ALTER quantity TYPE integer USING substr(sku, 3)::integer");
     assert_resumes(&site, &import);
 }
+
+#[test]
+fn an_index_that_is_built_again_is_no_change_but_a_table_that_is_made_again_is() {
+    let site = scene();
+    let import = abandoned(&site);
+    site.sql("REINDEX TABLE CONCURRENTLY items");
+    site.output("recover-stuck", 0);
+    site.assert_exact(&import);
+
+    let site = Site::new();
+    let table = "CREATE TABLE t (k int PRIMARY KEY)";
+    site.sql(table);
+    site.export("rows.csv", "SELECT generate_series(1, 5000) AS k");
+    let mut importer = site.spawn("import rows.csv --into t --max-rate 1000");
+    site.until_sql("SELECT count(*) > 0 FROM t");
+    site.sql(&format!("BEGIN; DROP TABLE t; {table}; COMMIT"));
+    assert_contains(importer.wait().exited(1).text(), "dropped");
+}

@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 
 use super::scene::{GOOD_ROWS, IMPORT, Scene, scene};
-use crate::support::{assert_contains, counts, id, until};
+use crate::support::{Site, assert_contains, counts, id, until};
 
 #[test]
 fn a_worker_killed_inside_a_transaction_is_taken_over_with_two_schedulers_running() {
@@ -167,7 +167,7 @@ fn an_import_behind_one_that_is_out_of_reach_says_so_once_with_the_way_out() {
     let mut importer = site.spawn("import pets.csv --into pets");
     until("it has waited a while", || importer.stderr().contains("waiting for import"));
     let way_out = format!("`rowlift recover-stuck` with that import's ROWLIFT_FILES, or `rowlift cancel {ahead}`");
-    site.sql("UPDATE rowlift.imports SET dispatched_at = now() - interval '1 hour'");
+    let_an_hour_pass(&site);
     let findings = site.output("doctor", 0);
     assert_contains(&findings, &way_out);
     assert_eq!(findings.matches("recover-stuck").count(), 1, "{findings}");
@@ -201,4 +201,43 @@ fn the_scheduler_goes_on_after_it_was_held_up() {
     for _ in 0..2 {
         site.output(&format!("wait {}", id(&site.json("import more.csv --into items --detach", 0))), 0);
     }
+}
+
+fn let_an_hour_pass(site: &Site) {
+    site.sql(
+        "UPDATE rowlift.imports SET created_at = now() - interval '1 h', started_at = now() - interval '1 h',
+             run_began_at = now() - interval '1 h';
+         UPDATE rowlift.finished_chunks SET finished_at = now() - interval '1 h'",
+    );
+}
+
+#[test]
+fn doctor_tells_an_import_that_has_lost_its_worker_from_a_slow_one() {
+    let site = scene();
+    let (import, mut importer) = site.importer_at_gate();
+    let_an_hour_pass(&site);
+    assert_contains(site.output("doctor", 0), "1 running, none stuck");
+    importer.kill();
+    site.until_hung_up();
+    let_an_hour_pass(&site);
+    assert_contains(site.output("doctor", 0), &format!("nobody is working on import {import}"));
+}
+
+#[test]
+fn a_redis_that_takes_no_jobs_is_a_fault() {
+    let mut site = scene();
+    let redis = site.use_redis();
+    redis.ask::<()>("CONFIG SET maxmemory 1");
+    site.output(&format!("{IMPORT} --detach"), 0);
+    assert_contains(site.run("recover-stuck").exited(1).stderr, "Redis does not take jobs");
+    let findings = site.output("doctor", 1);
+    assert!(findings.contains("maxmemory") && !findings.contains("no Redis"), "{findings}");
+}
+
+#[test]
+fn recover_stuck_finds_a_job_whose_lease_has_outlived_its_worker() {
+    let site = scene();
+    let import = id(&site.json(&format!("{IMPORT} --detach"), 0));
+    site.sql(&format!("INSERT INTO rowlift.leases VALUES ('{import}', 'plan', '{import}', now() + '2 s')"));
+    assert_contains(site.output("recover-stuck", 0), "finished here: completed");
 }

@@ -1,7 +1,7 @@
 //! What an operator and a client generator read.
 
 use super::client::{Client, serve};
-use crate::support::{Postgres, Site, assert_contains, until};
+use crate::support::{Postgres, Site, assert_contains, psql, until};
 
 #[test]
 fn metrics_count_what_other_processes_did() {
@@ -12,8 +12,10 @@ fn metrics_count_what_other_processes_did() {
         text.lines().find_map(|line| line.strip_prefix(name)?.trim().parse().ok()).unwrap_or_else(|| panic!("{text}"))
     };
     let (path, _) = ana.upload("target=products&start=true", "sku,name,price\nA,Lamp,1\nB,Desk,2\nC,Pot,tbd\n");
+    site.sql("UPDATE rowlift.imports SET created_at = now() - interval '1 day', started_at = now() - interval '1 day'");
+    assert!(metric("rowlift_oldest_waiting_import_seconds") < 3600.0, "as after a resume");
     site.sql(
-        "UPDATE rowlift.imports SET started_at = now() - interval '1 hour', dispatched_at = now() - interval '1 hour'",
+        "UPDATE rowlift.imports SET run_began_at = now() - interval '1 h', dispatched_at = now() - interval '1 h'",
     );
     assert!(metric("rowlift_oldest_waiting_import_seconds") >= 3600.0);
 
@@ -40,6 +42,13 @@ fn the_server_reports_an_outage_and_outlives_it() {
     ana.ask("GET /healthz").problem(503);
     postgres.start();
     until("it is healthy again", || ana.ask("GET /healthz").status == 200);
+    let shut = format!(
+        "ALTER DATABASE {0} ALLOW_CONNECTIONS false;
+         SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity WHERE datname = '{0}'",
+        site.database
+    );
+    psql(&postgres.url("postgres", "postgres"), &shut).unwrap();
+    (0..2).for_each(|_| drop(ana.ask("GET /healthz").problem(503)));
 }
 
 #[test]

@@ -59,6 +59,8 @@ impl Reader {
     pub fn read<'a>(&mut self, kind: &'a Kind, cell: Cell<'a>, out: &'a mut String) -> Result<&'a str, Flaw> {
         let text = cell.text;
         match kind {
+            // Two codes could become one. Only a float is meant to be near enough.
+            _ if cell.held == Held::CutNumber && !matches!(kind, Kind::Float { .. }) => Err(lost_digits()),
             Kind::Text { max_chars: Some(most), .. } if text.len() > *most as usize => fitting(text, *most),
             Kind::Text { .. } | Kind::Other | Kind::Array(_) => Ok(text),
             Kind::Integer { min, max } if number::plain_integer(text).is_some_and(|n| (*min..=*max).contains(&n)) => {
@@ -137,7 +139,7 @@ impl Reader {
         currency.map_err(|usual| Flaw::new(format!("{OTHER_CURRENCY} ({usual})")))?;
         self.number.set(&written, grouped);
         if whole && written.lost_digits(cell.held, &self.number) {
-            return Err(Flaw::new(format!("{LOST_DIGITS}; export it again with the column as text")));
+            return Err(lost_digits());
         }
         Ok(&self.number)
     }
@@ -190,6 +192,11 @@ impl Reader {
         let for_held_numbers = self.held_a_fraction.then(|| self.marks.given().unwrap_or(DecimalMark::Point));
         Reading { decimal: self.marks.outcome().or(for_held_numbers), date_order: self.orders.outcome() }
     }
+}
+
+#[cold]
+fn lost_digits() -> Flaw {
+    Flaw::new(format!("{LOST_DIGITS}; export it again with the column as text"))
 }
 
 fn fitting(text: &str, most: u32) -> Result<&str, Flaw> {

@@ -120,7 +120,8 @@ fn refuse_other_text(start: &str) -> Result<(), ReadError> {
         return Err(ReadError::NotText);
     }
     let opening = first_line.to_lowercase();
-    if ["<!doctype html", "<html", "<table", "<meta", "<head"].iter().any(|tag| opening.starts_with(tag)) {
+    let tags = ["<!doctype html", "<html", "<table", "<meta", "<head", "<style", "<body", "<div", "mime-version:"];
+    if tags.iter().any(|tag| opening.starts_with(tag)) {
         return Err(ReadError::NotATable("a web page (HTML)".to_owned()));
     }
     if opening.starts_with("<?xml") {

@@ -6,6 +6,7 @@ use super::header::{is_date, is_number, is_value, known, known_names};
 use super::{IsKnown, Record, trim};
 use crate::convert::number;
 use crate::names::fold;
+use crate::rules::Format;
 
 /// Under the first row of a block of titles.
 const MOST_TITLE_ROWS: usize = 10;
@@ -30,18 +31,42 @@ pub fn rival<'a>(sample: &'a [Record], at: usize, is_known: IsKnown<'_>) -> Opti
     sample[..at.saturating_sub(1)].iter().enumerate().find(is_rival).map(|(_, row)| row)
 }
 
-/// The header has dates or amounts wherever the row under it has, which names seldom do. Years and ordinals may.
+/// The header has dates or numbers wherever the row under it has, and some cell that a name seldom is.
 pub fn is_like_data(header: &Record, first: &Record, is_known: IsKnown<'_>) -> bool {
-    let is_amount = |text: &str| number::parse(text).is_some_and(|number| !number.fraction.is_empty());
     let pairs = || header.texts().map(trim).zip(first.texts().map(trim));
     let is_alike = |(above, cell): (&str, &str)| {
         above.is_empty() || cell.is_empty() || (is_date(above), is_number(above)) == (is_date(cell), is_number(cell))
     };
-    // A mapping can make any cell a known name, but then the date or amount too.
-    let is_telling = |(above, cell): (&str, &str)| {
-        !cell.is_empty()
-            && (is_date(above) || is_amount(above))
-            && (is_known(above) || known_names(header, is_known) == 0)
+    let (is_numbered, knows_no_name) = (numbers_its_columns(header), known_names(header, is_known) == 0);
+    let is_hardly_a_name = |text: &str| {
+        is_date(text) || Format::Email.matches(text) || number::parse(text).is_some_and(|it| !it.fraction.is_empty())
+    };
+    let is_like = |above: &str, cell: &str| match is_number(above) {
+        true => !is_numbered && (!is_year(above) || is_year(cell)),
+        false => differ_in_digits(above, cell),
+    };
+    // A mapping can make any cell a known name, but then the telling one too.
+    let is_telling = |(above, cell): (&str, &str)| match knows_no_name {
+        _ if cell.is_empty() => false,
+        true => is_hardly_a_name(above) || is_like(above, cell),
+        false => is_hardly_a_name(above) && is_known(above),
     };
     pairs().all(is_alike) && pairs().any(is_telling)
+}
+
+fn is_year(text: &str) -> bool {
+    text.parse().is_ok_and(|year: u16| (1900..2100).contains(&year))
+}
+
+/// Its whole numbers rise in even steps, as those of months, sizes or years do.
+fn numbers_its_columns(header: &Record) -> bool {
+    let numbers = Vec::from_iter(header.texts().filter_map(|text| trim(text).parse::<u32>().ok()));
+    let steps = Vec::from_iter(numbers.windows(2).map(|pair| pair[1].saturating_sub(pair[0])));
+    steps.len() >= 2 && steps.iter().all(|step| *step > 0 && *step == steps[0])
+}
+
+/// Two codes of one kind, such as `A-17` and `A-203`.
+fn differ_in_digits(a: &str, b: &str) -> bool {
+    let parts = |text| str::split(text, char::is_numeric).filter(|part| !part.is_empty());
+    a.contains(char::is_numeric) && b.contains(char::is_numeric) && parts(a).eq(parts(b))
 }

@@ -64,6 +64,10 @@ pub fn starts(text: &str) -> bool {
         || text.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', '[', ']', '"']))
 }
 
+fn first_value(text: &str) -> Option<&str> {
+    Some(serde_json::Deserializer::from_str(text).into_iter::<&RawValue>().next()?.ok()?.get())
+}
+
 impl Json {
     /// Goes through up to `survey` bytes of `first` for the columns; `again` is the same text, to read.
     pub fn open(first: Text, again: Text, survey: u64) -> Result<Self, ReadError> {
@@ -71,6 +75,7 @@ impl Json {
         let framing = match start.lines().next().map(str::trim_end) {
             _ if start.starts_with('[') => Framing::Array(Place::Before),
             Some("{") => Framing::Sequence,
+            _ if first_value(start).is_some_and(|value| value.contains(['\n', '\r'])) => Framing::Sequence,
             _ => Framing::Lines,
         };
         let mut json = Self { text: first, framing, columns: Columns::default(), rows: 0, is_partly_surveyed: false };
@@ -93,7 +98,8 @@ impl Json {
     fn next_mark(&mut self) -> Result<Option<u8>, ReadError> {
         loop {
             let rest = self.text.rest();
-            let mark = rest.trim_ascii_start();
+            // Files that were joined keep their byte order marks.
+            let mark = rest.trim_start_matches([' ', '\t', '\n', '\r', '\x0c', '\u{feff}']);
             let mut space = &rest[..rest.len() - mark.len()];
             let mark = mark.bytes().next();
             if mark.is_none() {
@@ -116,6 +122,7 @@ impl Json {
             let broken = |why: &str| Err(ReadError::BadJson { line: self.text.line, why: why.to_owned() });
             *place = match (*place, mark) {
                 (Place::Closed, None) => return Ok(false),
+                (Place::Closed, Some(b'[')) => Place::AtItem,
                 (Place::Closed, Some(_)) => return broken("there is more after the list; each row must be an object"),
                 (_, None) => return broken("the file ends before its list does"),
                 (Place::Before, _) | (Place::AfterItem, Some(b',')) => Place::AtItem,

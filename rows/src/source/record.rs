@@ -19,6 +19,8 @@ pub(crate) enum Held {
     Number,
     /// The same, of which a spreadsheet kept 15 digits.
     SheetNumber,
+    /// The same, where the file holds a whole number with more.
+    CutNumber,
     /// `#DIV/0!`, or a formula that was never calculated.
     Error,
     JsonString,
@@ -28,7 +30,7 @@ pub(crate) enum Held {
 
 impl Held {
     pub fn is_number(self) -> bool {
-        matches!(self, Self::Number | Self::SheetNumber)
+        matches!(self, Self::Number | Self::SheetNumber | Self::CutNumber)
     }
 }
 

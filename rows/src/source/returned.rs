@@ -8,7 +8,7 @@ use super::record::{TOO_MANY_CELLS, UNCLOSED_QUOTE, UNDECODED};
 use super::{ERROR_CELL, Held, Record, trim};
 use crate::convert::{LOST_DIGITS, OTHER_CURRENCY};
 use crate::problem::{Problem, quoted};
-use crate::rejects_file::{OWN_COLUMNS, unguard};
+use crate::rejects_file::{OWN_COLUMNS, codes, unguard};
 
 /// A spreadsheet that fills a column down makes up a new id for each row.
 const MOST_OTHER_IDS: usize = 100;
@@ -54,7 +54,7 @@ impl Returned {
     }
 
     /// Makes the record what it was in its own file, with the user's mending.
-    pub fn restore(&mut self, record: &mut Record) {
+    pub fn restore(&mut self, record: &mut Record, headers: &[String]) {
         std::mem::swap(record, &mut self.spare);
         let saved = &self.spare;
         let errors = self.own[2].map_or("", |position| saved.text(position));
@@ -69,7 +69,12 @@ impl Returned {
             // As text, an unmended #N/A would go into a text column.
             let still_an_error =
                 cell.text.starts_with('#') && errors.contains(&format!("{} is {ERROR_CELL}", quoted(cell.text)));
-            record.set(record.len(), unguard(cell.text), if still_an_error { Held::Error } else { cell.held });
+            let (text, held) = match headers.get(record.len()).and_then(|name| codes::original(errors, name, cell.text))
+            {
+                Some(code) => (code, Held::Text),
+                None => (unguard(cell.text), if still_an_error { Held::Error } else { cell.held }),
+            };
+            record.set(record.len(), text, held);
         }
         if let Some(fault) = saved.fault() {
             record.set_fault(fault.clone());

@@ -2,6 +2,7 @@
 
 mod archive;
 mod ods;
+mod padding;
 mod shown;
 mod xls;
 mod xlsx;

@@ -75,11 +75,17 @@ fn rows_under_a_second_header_with_other_columns_are_rejected_until_the_first_re
 }
 
 #[test]
-fn a_first_row_of_dates_or_amounts_is_doubted_as_a_header() {
+fn a_first_row_of_values_is_doubted_as_a_header() {
     for (file, is_doubted) in [
         ("01/15/2024,*,,Ann\n01/16/2024,*,7,Bo", true),
         ("Ann;-5,00\nBo;6", true),
+        ("1,Ann,30\n2,Bo,41", true),
+        ("2001,Ann\n2002,Bo", true),
+        ("A-9,hinge\nA-10,valve", true),
+        ("Ann,ann@example.org\nBo,bo@example.com", true),
         ("Country,2023,2024\nChad,1,2", false),
+        ("Shoe,38,40,42\nBoot,1,0,7", false),
+        ("Address 1,Address 2\n4 Mill Lane,Flat 2", false),
         ("Country,1/22/20\nChad,1", false),
         ("Day,0.25\n2024-01-02,1", false),
     ] {
@@ -184,4 +190,18 @@ fn what_is_no_table_is_called_by_its_name() {
         assert_says(&refusal(file, &options), &[word]);
     }
     assert_eq!(table(open("BMI,MZ\n", &[])), ["BMI|MZ"]);
+}
+
+#[test]
+fn a_name_above_a_gap_in_the_header_belongs_to_it() {
+    let file = "Name,Address,\n,Street,City\nAnn,Mill Lane,York";
+    let second_row = ReadOptions { header_row: Some(2), ..ReadOptions::default() };
+    let known = ["name", "street", "city"];
+    for (options, known) in [(&ReadOptions::default(), &known[..]), (&second_row, &known), (&second_row, &[])] {
+        assert_eq!(table(open_with(file, options, known).unwrap()), ["Name|Street|City", "3:Ann|Mill Lane|York"]);
+    }
+    assert_eq!(
+        open("Customers\n,Street,City\n0,Mill Lane,York", &["street", "city"]).headers(),
+        ["", "Street", "City"]
+    );
 }

@@ -11,7 +11,14 @@ fn the_columns_are_the_members_of_all_objects() {
         (r#"{"k": "a\u00e9", "n": 12345678901234567890.10}"#, r#"{"doc": {"x": [1]}, "k": "b", "n": null}"#);
     let wanted = ["k|n|doc", "1:aé|12345678901234567890.10|", r#"2:b||{"x": [1]}"#];
     let indented = format!("{{\n{}\n{{\n{}", &first[1..], &second[1..]);
-    for file in [format!("{first}\r\n{second}"), format!("\u{feff} [\n{first} ,\n\n{second}\n]\n"), indented] {
+    let (hanging, joined) = (format!("{}\n{second}", first.replace(", ", ",\n ")), format!("[{first}]\n[{second}]"));
+    for file in [
+        hanging,
+        joined,
+        format!("{first}\r\n\u{feff}{second}"),
+        format!("\u{feff} [\n{first} ,\n\n{second}\n]\n"),
+        indented,
+    ] {
         assert_eq!(table(open(file, &[])), wanted);
     }
 }

@@ -14,7 +14,7 @@ use crate::support::{
 /// The rejects file that would hold every row of the source.
 fn reject_all(mut source: Source) -> Vec<u8> {
     let mut converter = Converter::new(columns(&[TEXT]), conventions(), source.read_as()).unwrap();
-    let mut writer = Writer::new(Vec::new(), "the-id", source.headers()).unwrap();
+    let mut writer = Writer::new(Vec::new(), "the-id", source.headers(), [(1, "v".into())].into()).unwrap();
     for record in records(&mut source) {
         let problem = converter.row_problem(&record).or_else(|| converter.cell(0, &record).err());
         let problems = vec![problem.unwrap_or_else(|| Problem::of_column("=k", "wrong"))];
@@ -102,4 +102,24 @@ fn numbers_that_the_file_held_as_numbers_keep_their_meaning() {
     let again = columns(&kinds).into_iter().map(|column| Column { reading: readings[&column.position], ..column });
     let second = convert(open(format!("a;b\n{}", cells.join(";")), &[]), again.collect(), conventions(), 0).unwrap();
     assert_eq!([&first.rows[0], &second.rows[0]], ["1.125|!", "1.125|!"]);
+}
+
+#[test]
+fn a_code_comes_back_from_what_a_spreadsheet_makes_of_it_but_not_from_an_edit() {
+    for (code, saved, read) in [
+        ("00501", "501", "00501"),
+        ("1E5", "1.00E+05", "1E5"),
+        ("1.10", "1,1", "1.10"),
+        ("4006381333931", "4,00638E+12", "4006381333931"),
+        ("12345678901234567890", "12345678901234500000", "12345678901234567890"),
+        ("00501", "502", "502"),
+        ("00501", "0501", "0501"),
+        ("012345678901234", "12345678901235", "12345678901235"),
+        ("1234567890123456", "1234567890123457", "1234567890123457"),
+    ] {
+        let mut rows = grid(&reject_all(open(format!("k,v,n\na,{code},{code}"), &["k"])));
+        rows[1][5..].fill(saved.into());
+        assert_eq!(table(open(with_semicolons(&rows), &[]))[1], format!("2:a|{read}|{saved}"));
+    }
+    assert_eq!(grid(&reject_all(open("k,v\na,501", &["k"])))[1][2], "'=k is wrong");
 }

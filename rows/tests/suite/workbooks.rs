@@ -2,7 +2,7 @@
 
 use rowlift_rows::kind::Kind;
 use rowlift_rows::source::ReadOptions;
-use rust_xlsxwriter::{Format, Workbook};
+use rust_xlsxwriter::{Format, Formula, Workbook};
 
 use crate::support::{
     NUMERIC, TEXT, WHOLE, assert_says, gzip, ods, ods_row, open, open_with, raw_xlsx, refusal, table, values,
@@ -69,6 +69,28 @@ fn a_formula_without_a_result_is_no_blank() {
 }
 
 #[test]
+fn nor_is_it_the_zero_that_a_library_saves_in_its_place() {
+    let mut book = Workbook::new();
+    let sheet = book.add_worksheet().write(0, 0, "n").unwrap().write(1, 0, 0).unwrap();
+    sheet.write_formula(2, 0, "=1+2").unwrap().write_formula(3, 0, Formula::new("=1+2").set_result("3")).unwrap();
+    assert_eq!(values(open(book.save_to_buffer().unwrap(), &[]), &[WHOLE]), ["0", "!", "3"]);
+    let calculated = r#"<row><c t="str"><v>n</v></c></row><row><c><f>1-1</f><v>0</v></c></row>"#;
+    assert_eq!(values(open(raw_xlsx(calculated), &[]), &[WHOLE]), ["0"]);
+    let error = r#"<table:table-row><table:table-cell table:formula="of:=1/0" office:value="0">
+        <text:p>#DIV/0!</text:p></table:table-cell></table:table-row>"#;
+    assert_eq!(values(open(ods(&(ods_row(&["n"]) + error)), &[]), &[WHOLE]), ["!"]);
+}
+
+#[test]
+fn a_whole_number_is_not_cut_to_15_digits_unless_for_a_float() {
+    let row = |number: &str| format!("<row><c><v>{number}</v></c></row>");
+    let file = raw_xlsx(&[r#"<row><c t="str"><v>n</v></c></row>"#, &row("1234567890123457"), &row("1.5E+16")].concat());
+    assert_eq!(values(open(&file, &[]), &[TEXT]), ["!", "15000000000000000"]);
+    assert_eq!(values(open(&file, &[]), &[NUMERIC]), ["!", "15000000000000000"]);
+    assert_eq!(values(open(&file, &[]), &[Kind::Float { single: false }]), ["1.23456789012346e+15", "1.5e+16"]);
+}
+
+#[test]
 fn repeated_rows_and_cells_of_an_ods_file_all_count() {
     let repeated = r#"<table:table-row table:number-rows-repeated="2">
         <table:table-cell table:number-columns-repeated="2" office:value="7"><office:annotation><text:p>hm</text:p>
@@ -84,6 +106,9 @@ fn a_code_keeps_the_zeros_of_its_format_however_that_is_decorated() {
         ("000-00-0000", "000000501"),
         ("[$-409]00000_ ", "00501"),
         ("0#\" \"##\" \"##", "000501"),
+        ("[>99999]00000-0000;00000", "00501"),
+        ("[<=99]0000;[<=501]000000;0", "000501"),
+        ("\"0\"#", "0501"),
         ("#,##0", "501"),
         ("0000.00", "501"),
     ];
@@ -101,6 +126,6 @@ fn so_does_one_in_an_ods_file() {
         let cell = r#"<table:table-cell office:value-type="float" office:value="501">"#;
         format!("<table:table-row>{cell}<text:p>{shown}</text:p></table:table-cell></table:table-row>")
     };
-    let rows = ods_row(&["code"]) + &["00501", "(000) 05-01", "0501.00"].map(row).concat();
-    assert_eq!(values(open(ods(&rows), &[]), &[TEXT]), ["00501", "0000501", "501"]);
+    let rows = ods_row(&["code"]) + &["00501", "(000) 05-01", "INV-0.501", "0501.00"].map(row).concat();
+    assert_eq!(values(open(ods(&rows), &[]), &[TEXT]), ["00501", "0000501", "0501", "501"]);
 }

@@ -194,8 +194,13 @@ impl Column {
             (Some(_), _) => format!("not a valid {}", self.sql_type),
         };
         let is_users_type = self.type_name().is_empty() && self.type_name_is_unknown_to_rows();
-        let answer = |((result, error), value): ((Option<String>, _), &&str)| {
-            result.filter(|read| !is_users_type || !has_rounded_fields(value, read)).ok_or_else(|| complaint(error))
+        let answer = |((result, error), value): ((Option<String>, _), &&str)| match result {
+            Some(read) if self.type_name_is_unknown_to_rows() && has_guessed_dates(value, &read) => {
+                Err(format!("not a valid {}, in which a date must be written as 2024-12-31", self.sql_type))
+            }
+            _ => {
+                result.filter(|read| !is_users_type || !has_rounded_fields(value, read)).ok_or_else(|| complaint(error))
+            }
         };
         Ok(results.into_iter().zip(errors).zip(values).map(answer).collect())
     }
@@ -221,6 +226,20 @@ impl Column {
     fn type_name_is_unknown_to_rows(&self) -> bool {
         self.element.as_ref().unwrap_or(&self.base).kind() == Kind::Other
     }
+}
+
+/// Inside a range or a composite value, PostgreSQL takes `01/02/24` for a date that starts with its year.
+fn has_guessed_dates(given: &str, read: &str) -> bool {
+    static DATE: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\b(\d\d?)[./-](\d\d?)[./-](\d\d?)\b").expect("the pattern is valid"));
+    let is_guessed = |date: regex::Captures| {
+        let short = format!("{:0>2}-{:0>2}-{:0>2}", &date[1], &date[2], &date[3]);
+        ["19", "20"]
+            .iter()
+            .map(|century| format!("{century}{short}"))
+            .any(|iso| read.contains(&iso) && !given.contains(&iso))
+    };
+    DATE.captures_iter(given).any(is_guessed)
 }
 
 /// No cast reads a composite value without its fields' scales, so the only sign of rounding is that some decimals of

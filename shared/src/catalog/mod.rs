@@ -13,11 +13,14 @@ pub use self::column::{Column, ColumnDefault};
 pub use self::grants::Grant;
 pub use self::names::{exists, importable_tables, name_for_new};
 use crate::db::Tx;
-use crate::sql::{commas, ident, literal};
+use crate::sql::{all, commas, ident, literal};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Table {
     pub relation: Relation,
+    /// Tells it from another table that has taken its name.
+    #[serde(default)]
+    pub oid: u32,
     pub has_rules: bool,
     pub has_triggers: bool,
     pub triggers_before_insert: bool,
@@ -65,6 +68,9 @@ pub struct Expression {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Check {
     pub name: String,
+    /// `NOT VALID`: a stored row may break it, and can then not be updated in any column.
+    #[serde(default)]
+    pub spares_older_rows: bool,
     #[serde(flatten)]
     pub condition: Expression,
 }
@@ -83,6 +89,15 @@ pub struct Reference {
     /// It does so by taking their reference away.
     #[serde(default)]
     pub clears: bool,
+    /// `MATCH FULL`: its columns are blank all together or not at all.
+    #[serde(default)]
+    pub matches_fully: bool,
+    /// `NOT ENFORCED`: it refuses nothing.
+    #[serde(default)]
+    pub is_unenforced: bool,
+    /// SQL that holds where the row `referring` refers to the row `referred`.
+    #[serde(default)]
+    comparison: Option<String>,
     pub deferrable: bool,
 }
 
@@ -121,6 +136,24 @@ impl Relation {
 }
 
 impl Reference {
+    /// For one of `foreign_keys`: SQL that holds where the row `referring` has a row to refer to.
+    pub fn finds_its_row(&self) -> String {
+        let comparison = self.comparison(&self.columns, &self.other_columns);
+        format!("EXISTS (SELECT FROM {} referred WHERE {comparison})", self.other.only())
+    }
+
+    /// For one of `referrers`: SQL that holds where a row `referring` that meets `condition` refers to `referred`.
+    pub fn is_referred_to(&self, condition: &str) -> String {
+        let comparison = self.comparison(&self.other_columns, &self.columns);
+        format!("EXISTS (SELECT FROM {} referring WHERE {comparison} AND {condition})", self.other.only())
+    }
+
+    /// A recipe that an earlier release stored has only the columns.
+    fn comparison(&self, referring: &[String], referred: &[String]) -> String {
+        let equal = |(a, b): (&String, &String)| format!("referring.{} = referred.{}", ident(a), ident(b));
+        self.comparison.clone().unwrap_or_else(|| all(referring.iter().zip(referred).map(equal)))
+    }
+
     /// `index` has this key's columns as plain parts, so it compares only rows that refer to the same row.
     pub fn is_within(&self, index: &Index) -> bool {
         self.columns.iter().all(|column| index.parts.iter().any(|part| part.column.as_ref() == Some(column)))

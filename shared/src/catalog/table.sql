@@ -1,4 +1,5 @@
 -- Everything that an import needs to know about the table $1, as the JSON of `catalog::Table`.
+-- Patterns are in dollar quotes, which keep their backslashes whatever `standard_conforming_strings` says.
 WITH RECURSIVE
 -- Each column's type through its domains and into its array's element, outermost first.
 layers (attnum, depth, type, modifier, in_array) AS (
@@ -35,7 +36,7 @@ called (source) AS (
         SELECT refobjid FROM pg_attrdef d JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = d.oid
         WHERE adrelid = $1 AND refclassid = 'pg_proc'::regclass)
     UNION
-    SELECT lower(prosrc) FROM called JOIN pg_proc ON proname = ANY (regexp_split_to_array(source, '\W+')::name[])
+    SELECT lower(prosrc) FROM called JOIN pg_proc ON proname = ANY (regexp_split_to_array(source, $$\W+$$)::name[])
     WHERE pronamespace <> 'pg_catalog'::regnamespace
 ),
 -- What asks a sequence for the id that it gave last, and so needs each to be drawn with its own row.
@@ -56,12 +57,24 @@ partition_constraints (is_unique) AS (
 ),
 foreign_keys AS (
     SELECT k.conrelid, k.confrelid, k.conname, k.confdeltype NOT IN ('a', 'r') AS cascades,
-           k.confupdtype NOT IN ('a', 'r') AS follows, k.confupdtype IN ('n', 'd') AS clears, k.condeferrable, from_to.*
+           k.confupdtype NOT IN ('a', 'r') AS follows, k.confupdtype IN ('n', 'd') AS clears, k.condeferrable,
+           k.confmatchtype = 'f' AS matches_fully, to_jsonb(k) @> '{"conenforced": false}' AS is_unenforced, from_to.*
     FROM pg_constraint k, LATERAL (
-        SELECT array_agg(a.attname ORDER BY n) AS columns, array_agg(b.attname ORDER BY n) AS referred
-        FROM unnest(conkey, confkey) WITH ORDINALITY pair (own, other, n)
+        SELECT array_agg(a.attname ORDER BY n) AS columns, array_agg(b.attname ORDER BY n) AS referred,
+               -- As PostgreSQL's own test of the key compares them.
+               string_agg(concat(
+                   format('referred.%I', b.attname), '::' || casts.referred,
+                   format(' OPERATOR(%s.%s) ', oprnamespace::regnamespace, oprname),
+                   format('referring.%I', a.attname), '::' || casts.referring,
+                   (SELECT format(' COLLATE %s.%I', collnamespace::regnamespace, collname) FROM pg_collation
+                    WHERE oid = b.attcollation AND oid <> a.attcollation)), ' AND ' ORDER BY n) AS comparison
+        FROM unnest(conkey, confkey, conpfeqop) WITH ORDINALITY pair (own, other, operator, n)
         JOIN pg_attribute a ON (a.attrelid, a.attnum) = (conrelid, own)
-        JOIN pg_attribute b ON (b.attrelid, b.attnum) = (confrelid, other)) from_to
+        JOIN pg_attribute b ON (b.attrelid, b.attnum) = (confrelid, other)
+        JOIN pg_operator o ON o.oid = operator,
+        LATERAL (SELECT (SELECT format_type(oid, -1) FROM pg_type WHERE oid = oprleft AND typtype <> 'p'),
+                        (SELECT format_type(oid, -1) FROM pg_type WHERE oid = oprright AND typtype <> 'p')
+        ) casts (referred, referring)) from_to
     WHERE contype = 'f' AND (
         conrelid = $1 AND NOT EXISTS (SELECT FROM pg_constraint p WHERE p.oid = k.conparentid AND p.conrelid = $1)
         OR conparentid = 0 AND confrelid IN (TABLE family UNION SELECT relid::oid FROM pg_partition_ancestors($1)))
@@ -78,6 +91,7 @@ relations AS (
 )
 SELECT json_build_object(
     'relation', (SELECT facts FROM relations WHERE oid = $1),
+    'oid', c.oid::bigint,
     'has_rules', c.relhasrules,
     'has_triggers', EXISTS (TABLE triggers),
     -- The bits of tgtype: 2 BEFORE, 4 INSERT, 16 UPDATE.
@@ -85,11 +99,11 @@ SELECT json_build_object(
     'triggers_before_update', EXISTS (SELECT FROM triggers WHERE tgtype & 18 = 18),
     'depends_on_order', EXISTS (SELECT FROM partition_constraints WHERE is_unique) OR EXISTS (
         SELECT FROM called
-        WHERE source ~ '\mupdate(\s+[\w".]+){0,4}\s+set\M' OR source ~ '\m(from|join)\M'
-          AND regexp_split_to_array(source, '\W+') @> regexp_split_to_array(lower(c.relname::text), '\W+')),
+        WHERE source ~ $$\mupdate(\s+[\w".]+){0,4}\s+set\M$$ OR source ~ $$\m(from|join)\M$$
+          AND regexp_split_to_array(source, $$\W+$$) @> regexp_split_to_array(lower(c.relname::text), $$\W+$$)),
     'has_partition_constraints', EXISTS (TABLE partition_constraints),
     'has_deferrables', EXISTS (SELECT FROM pg_trigger WHERE tgrelid IN (TABLE family) AND tgdeferrable),
-    'has_exclusions', EXISTS (SELECT FROM pg_constraint WHERE conrelid IN (TABLE family) AND contype = 'x'),
+    'has_exclusions', EXISTS (SELECT FROM pg_index WHERE indrelid IN (TABLE family) AND indisexclusion),
     'takes_binary', NOT EXISTS (SELECT FROM layers JOIN pg_type t ON t.oid = type WHERE depth = 0 AND t.typreceive::oid = 0),
     'columns', ARRAY(
         SELECT json_build_object(
@@ -130,7 +144,7 @@ SELECT json_build_object(
                 WHEN a.attgenerated <> '' OR tree IS NULL THEN NULL
                 -- A default is constant if it calls immutable functions only.
                 WHEN tree::text ~ 'SQLVALUEFUNCTION|COERCEVIAIO' OR EXISTS (
-                    SELECT FROM regexp_matches(tree::text, ':(?:op)?funcid (\d+)', 'g') call
+                    SELECT FROM regexp_matches(tree::text, $$:(?:op)?funcid (\d+)$$, 'g') call
                     JOIN pg_proc p ON p.oid = call[1]::oid WHERE provolatile <> 'i') THEN to_json('varying'::text)
                 ELSE json_build_object('constant', pg_get_expr(tree, $1)) END)
         FROM pg_attribute a
@@ -176,8 +190,9 @@ SELECT json_build_object(
                 FROM generate_series(0, i.indnkeyatts - 1) n
                 JOIN pg_opclass class ON class.oid = i.indclass[n]
                 JOIN pg_type t ON t.oid = class.opcintype
-                JOIN pg_amop ON (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (opcfamily, opcintype, opcintype, 3)
-                JOIN pg_operator o ON o.oid = amopopr
+                JOIN pg_amop ON (amopfamily, amoplefttype, amoprighttype) = (opcfamily, opcintype, opcintype)
+                -- A key `WITHOUT OVERLAPS` is no B-tree, and numbers its operators otherwise.
+                JOIN pg_operator o ON o.oid = amopopr AND CASE WHEN i.indisexclusion THEN oprname = '=' ELSE amopstrategy = 3 END
                 LEFT JOIN collations l ON l.oid = i.indcollation[n]
                 ORDER BY n))
         FROM pg_index i WHERE i.indrelid = $1 AND i.indisunique AND i.indisvalid
@@ -185,9 +200,11 @@ SELECT json_build_object(
     'checks', ARRAY(
         SELECT json_build_object(
             'name', conname,
+            'spares_older_rows', NOT convalidated,
             'sql', pg_get_expr(conbin, $1, true),
             'columns', ARRAY(SELECT attname FROM names WHERE attnum = ANY (conkey) ORDER BY attnum))
-        FROM pg_constraint WHERE conrelid = $1 AND contype = 'c' ORDER BY conname),
+        FROM pg_constraint k WHERE conrelid = $1 AND contype = 'c' AND NOT to_jsonb(k) @> '{"conenforced": false}'
+        ORDER BY conname),
     'partitioning', (
         SELECT json_build_object(
             'sql', coalesce(string_agg('(' || coalesce(pg_get_partition_constraintdef(relid), 'true') || ')', ' OR '), 'false'),
@@ -198,10 +215,12 @@ SELECT json_build_object(
         FROM pg_partition_tree($1) WHERE isleaf HAVING (c.relkind = 'p' OR c.relispartition) AND count(*) <= 500),
     'foreign_keys', ARRAY(
         SELECT json_build_object('name', conname, 'other', facts, 'cascades', cascades, 'deferrable', condeferrable,
-                                 'follows', follows, 'columns', columns, 'other_columns', referred)
+                                 'follows', follows, 'matches_fully', matches_fully, 'is_unenforced', is_unenforced,
+                                 'comparison', comparison, 'columns', columns, 'other_columns', referred)
         FROM foreign_keys JOIN relations ON oid = confrelid WHERE conrelid = $1 ORDER BY conname),
     'referrers', ARRAY(
         SELECT json_build_object('name', conname, 'other', facts, 'cascades', cascades, 'deferrable', condeferrable,
-                                 'follows', follows, 'clears', clears, 'columns', referred, 'other_columns', columns)
+                                 'follows', follows, 'clears', clears, 'is_unenforced', is_unenforced,
+                                 'comparison', comparison, 'columns', referred, 'other_columns', columns)
         FROM foreign_keys JOIN relations ON oid = conrelid WHERE conrelid <> $1 OR confrelid = $1 ORDER BY conname))
 FROM pg_class c WHERE c.oid = $1

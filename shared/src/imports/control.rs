@@ -206,7 +206,7 @@ async fn begin_run(tx: Tx, Import { id, .. }: &Import, status: Status) -> Result
          DELETE FROM rowlift.leases WHERE import_id = '{id}' AND task <> 'deliver';
          UPDATE rowlift.imports SET status = '{status}', run = run + 1, turn = nextval('rowlift.turns'),
              admitted = {admitted}, totals = CASE WHEN {keeps_totals} THEN totals END, halt_lifted = halt_lifted OR halted,
-             halted = false, error = NULL, question = NULL, dispatched_at = NULL, ended_at = NULL
+             halted = false, error = NULL, question = NULL, run_began_at = now(), dispatched_at = NULL, ended_at = NULL
          WHERE id = '{id}'"
     );
     tx.commit_after(&script).await.map(drop)

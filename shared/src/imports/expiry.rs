@@ -27,11 +27,7 @@ const AT_REST: &str = "status NOT IN ('checking', 'queued', 'processing', 'undoi
     AND coalesce(ended_at <= now() - $1, created_at <= now() - $1)";
 
 /// Which imports are under way, with no sign of a worker for `$1`.
-const IDLE: &str = "status IN ('checking', 'queued', 'processing', 'undoing')
-    AND greatest(created_at, started_at, (SELECT max(until) FROM rowlift.leases WHERE import_id = i.id),
-        (SELECT max(finished_at) FROM rowlift.finished_chunks WHERE import_id = i.id)) <= now() - $1
-    AND NOT EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 2 AND classid = lock_id::oid
-        AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))";
+const IDLE: &str = "status IN ('checking', 'queued', 'processing', 'undoing') AND rowlift.idle_since(i) <= now() - $1";
 
 /// The imports that [`expire`] would take.
 pub async fn expirable(app: &App, age: Duration) -> Result<Vec<Import>> {

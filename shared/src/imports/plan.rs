@@ -12,7 +12,9 @@ use sqlx::types::Json;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
+use super::Import;
 use super::figures::Totals;
+use crate::App;
 use crate::db::Tx;
 use crate::options::Options;
 use crate::recipe::Recipe;
@@ -78,8 +80,17 @@ pub struct Layout {
     /// The positions that fill a JSON column.
     #[serde(default)]
     pub json: BTreeSet<usize>,
+    /// The positions that are read as text.
+    #[serde(default)]
+    pub text: BTreeSet<usize>,
     /// In a target with secrets, the only positions that may be shown.
     pub visible: Option<BTreeSet<usize>>,
+}
+
+impl Layout {
+    pub fn text_fields(&self) -> BTreeMap<usize, String> {
+        self.fields.clone().into_iter().filter(|(position, _)| self.text.contains(position)).collect()
+    }
 }
 
 /// What chunk jobs need.
@@ -105,6 +116,21 @@ impl Work {
         let rows = tx.script(&format!("SELECT work FROM rowlift.imports WHERE id = '{id}'")).await?;
         let work: Option<Json<Work>> = rows.first().map_or(Ok(None), |row| row.try_get(0))?;
         Ok(work.context("the import has no plan")?.0)
+    }
+
+    /// Lets the import go on if its tables only seem altered, and says whether they do.
+    pub async fn renew_shapes(app: &App, id: Uuid) -> Result<bool> {
+        let mut tx = app.db.begin().await?;
+        Import::lock(&mut tx, id).await?;
+        let mut work = Work::read(&mut tx, id).await?;
+        let Recipe { main, lines, .. } = &mut work.recipe;
+        for part in [main].into_iter().chain(lines.as_mut().map(|lines| &mut lines.part)) {
+            if !part.renew_shape(&mut tx).await? {
+                return tx.rollback().await.map(|()| false);
+            }
+        }
+        work.save(&mut tx, id).await?;
+        tx.commit().await.map(|()| true)
     }
 
     pub(super) async fn save(&self, tx: &mut Tx, id: Uuid) -> Result<()> {

@@ -4,8 +4,8 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use sqlx::FromRow;
 use sqlx::postgres::PgRow;
+use sqlx::{FromRow, Row};
 use uuid::Uuid;
 
 use crate::App;
@@ -83,4 +83,27 @@ pub async fn running(app: &App) -> Result<Vec<Uuid>> {
     let imports = sqlx::query_scalar(query).fetch_all(tx.ready().await?).await?;
     tx.commit().await?;
     Ok(imports)
+}
+
+/// The running imports that nobody has worked on for this long.
+pub async fn idle(app: &App, time: Duration) -> Result<Vec<Uuid>> {
+    let query = "SELECT id FROM rowlift.imports i WHERE status IN ('checking', 'processing', 'undoing') AND admitted
+        AND rowlift.idle_since(i) <= now() - $1";
+    let mut tx = app.db.begin().await?;
+    let imports = sqlx::query_scalar(query).bind(time).fetch_all(tx.ready().await?).await?;
+    tx.commit().await?;
+    Ok(imports)
+}
+
+/// Returns once each lease has been renewed or has run out, so that the jobs of a worker that has just died are found.
+pub async fn outwait_leases(app: &App) -> Result<()> {
+    let held = async || -> Result<Vec<String>> {
+        let leases = app.db.run("SELECT concat(holder, until) FROM rowlift.leases WHERE until > now()").await?;
+        leases.iter().map(|lease| Ok(lease.try_get(0)?)).collect()
+    };
+    let at_first = held().await?;
+    while held().await?.iter().any(|lease| at_first.contains(lease)) {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    Ok(())
 }

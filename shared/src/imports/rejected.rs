@@ -107,7 +107,8 @@ impl Rejected {
 
     /// Writes the rejects file.
     pub fn write_csv(self, import: &Import, out: impl Write) -> Result<()> {
-        let mut writer = rejects_file::Writer::new(out, &import.id.to_string(), &self.headers)?;
+        let text_fields = import.plan.as_ref().map(|plan| plan.layout.text_fields()).unwrap_or_default();
+        let mut writer = rejects_file::Writer::new(out, &import.id.to_string(), &self.headers, text_fields)?;
         self.visit(|reject, cells| Ok(ControlFlow::Continue(writer.write(&reject, &cells)?)))?;
         Ok(writer.finish()?.flush()?)
     }

@@ -107,6 +107,10 @@ impl OnRedis {
         Ok(self.connection.clone().zcount(self.config.workers_set(), lately.timestamp(), "+inf").await?)
     }
 
+    pub async fn probe(&self) -> Result<()> {
+        Ok(self.connection.clone().set_ex(format!("{}:probe", self.config.workers_set()), "", 1).await?)
+    }
+
     pub async fn tidy(&self) -> Result<()> {
         self.storage().vacuum().await?;
         let (config, mut connection) = (&self.config, self.connection.clone());

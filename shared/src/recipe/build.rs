@@ -8,7 +8,7 @@ use rowlift_rows::convert::{self, Conventions, convert_one};
 use rowlift_rows::kind::Kind;
 use rowlift_rows::line;
 use rowlift_rows::problem::Problem;
-use sqlx::AssertSqlSafe;
+use sqlx::{AssertSqlSafe, FromRow};
 use uuid::Uuid;
 
 use super::mapping::Mapping;
@@ -43,7 +43,10 @@ pub async fn build(
     let set_names: Vec<String> = set.keys().cloned().collect();
     require_columns(destination, mapping, &set_names, &options)?;
     let key = key::choose(destination, mapping, &set_names, &options)?;
-    let zone: String = tx.value("SELECT rowlift.usual_time_zone()").await?;
+    // initdb sets both zones alike.
+    let usual = "SELECT coalesce(rowlift.usual_setting('TimeZone'), current_setting('log_timezone')),
+        coalesce(rowlift.usual_setting('DateStyle') ~* 'dmy|euro|german', false)";
+    let (zone, puts_day_first): (String, bool) = FromRow::from_row(&tx.script(usual).await?[0])?;
 
     let table = &destination.table;
     let key_columns = key.as_ref().map(|key| table.inputs_of(&key.columns)).unwrap_or_default();
@@ -114,7 +117,18 @@ pub async fn build(
         .filter(|_| options.map_only != Some(true))
         .collect();
     let ignored_columns = mapping.ignored().map(str::to_owned).collect();
-    Ok(Recipe { target: destination.target.clone(), options, main, lines, key, identity, zone, ignored_columns, notes })
+    Ok(Recipe {
+        target: destination.target.clone(),
+        options,
+        main,
+        lines,
+        key,
+        identity,
+        zone,
+        puts_day_first,
+        ignored_columns,
+        notes,
+    })
 }
 
 fn require_columns(destination: &Destination, mapping: &Mapping, set: &[String], options: &Options) -> Result<()> {

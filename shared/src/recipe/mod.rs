@@ -14,7 +14,7 @@ use sqlx::{FromRow, Row};
 
 pub(crate) use self::build::read_set;
 pub use self::build::{Occurrence, build};
-use crate::catalog::{Column, Index, Reference, Relation, Table};
+use crate::catalog::{self, Column, Index, Reference, Relation, Table};
 use crate::db::Tx;
 use crate::lookup::Lookup;
 use crate::options::{Blank, Mode, Options};
@@ -36,6 +36,9 @@ pub struct Recipe {
     pub identity: Index,
     /// The time zone in which the table's defaults and triggers run.
     pub zone: String,
+    /// They are also used to reading `01/02/2024` as 1 February.
+    #[serde(default)]
+    pub puts_day_first: bool,
     pub ignored_columns: Vec<String>,
     pub notes: Vec<String>,
 }
@@ -178,6 +181,23 @@ impl Part {
         Ok(())
     }
 
+    /// Takes a new shape if the table is as it was described, and says whether it is. A concurrent `REINDEX` changes
+    /// only the shape.
+    pub async fn renew_shape(&mut self, tx: &mut Tx) -> Result<bool> {
+        let shape: String = tx.value(&self.shape_query()).await?;
+        let described = |mut table: Table| {
+            table.indexes.sort_by(|a, b| a.names.cmp(&b.names));
+            serde_json::to_value(table)
+        };
+        let name = &self.table.relation.name;
+        let is_same = catalog::exists(tx, name).await?
+            && described(Table::named(tx, name).await?)? == described(self.table.clone())?;
+        if is_same {
+            self.shape = shape;
+        }
+        Ok(is_same)
+    }
+
     /// Takes in constraints and triggers as they are now. The columns must be as they were, as the prepared rows
     /// were made for them.
     async fn refresh(&mut self, tx: &mut Tx) -> Result<()> {
@@ -208,6 +228,12 @@ impl Lines {
 impl Recipe {
     pub fn mode(&self) -> Mode {
         self.options.mode.unwrap_or_default()
+    }
+
+    /// Statements that give the table's own SQL the settings that it is used to. Dates are printed as before.
+    pub fn usual_settings(&self) -> String {
+        let order = if self.puts_day_first { "; SET LOCAL DateStyle = 'ISO, DMY'" } else { "" };
+        format!("SET LOCAL TimeZone = {}{order}", literal(&self.zone))
     }
 
     pub fn clears_blanks(&self) -> bool {

@@ -100,6 +100,9 @@ fn draft(app: &App, import: &Import, recipe: &Recipe, reader: &Reader, prepared:
         _ => None,
     };
     let from_file = || recipe.given().filter_map(|field| Some((position(field)?, field)));
+    let positions = |is: fn(&Kind) -> bool| {
+        from_file().filter(|(_, field)| is(&field.kind)).map(|(position, _)| position).collect()
+    };
     let layout = Layout {
         known_names: reader.known_names.clone(),
         max_bytes: reader.options.max_bytes,
@@ -107,7 +110,8 @@ fn draft(app: &App, import: &Import, recipe: &Recipe, reader: &Reader, prepared:
         readings: from_file()
             .filter_map(|(position, field)| Some((position, *options.readings.get(&field.name)?)))
             .collect(),
-        json: from_file().filter(|(_, field)| field.kind == Kind::Json).map(|(position, _)| position).collect(),
+        json: positions(|kind| *kind == Kind::Json),
+        text: positions(|kind| matches!(kind, Kind::Text { .. })),
         visible: recipe
             .target
             .has_secrets()
@@ -198,7 +202,7 @@ async fn keep_findings(app: &App, import: &Import, plan: &mut Plan, findings: Fi
 /// What comes before the first write: the target's own SQL, and moving sequences past the file's ids.
 pub async fn ready_table(tx: &mut Tx, recipe: &Recipe, highest_ids: &BTreeMap<String, i64>) -> Result<()> {
     if let Some(sql) = &recipe.target.before {
-        let script = format!("SET LOCAL TimeZone = {}; {sql}\n; SET LOCAL TimeZone = 'UTC'", literal(&recipe.zone));
+        let script = format!("{}; {sql}\n; SET LOCAL TimeZone = 'UTC'", recipe.usual_settings());
         tx.script(&script).await.context("the target's `before` failed").map_err(final_unless_passing)?;
     }
     for (sequence, highest) in highest_ids {

@@ -6,7 +6,6 @@ use anyhow::{Error, Result};
 use rowlift_shared::db::Tx;
 use rowlift_shared::error::from_postgres;
 use rowlift_shared::recipe::Recipe;
-use rowlift_shared::sql::literal;
 
 use super::change::Missed;
 use super::planner::can_plan_without_values;
@@ -38,7 +37,7 @@ pub fn begin_plain(tx: &mut Tx) {
 
 /// Starts an attempt in the zone that the table's own defaults, checks and triggers are used to.
 pub fn begin_in_usual_zone(tx: &mut Tx, recipe: &Recipe) {
-    tx.later(&format!("SAVEPOINT attempt; SET LOCAL TimeZone = {}", literal(&recipe.zone)));
+    tx.later(&format!("SAVEPOINT attempt; {}", recipe.usual_settings()));
 }
 
 /// The same for an import's writes, whose deferrable constraints are tested at the [`end`].

@@ -57,14 +57,19 @@ pub struct ByIndex<'a> {
     pub index: &'a Index,
     pub select: &'a [String],
     pub lock: Lock,
-    /// A given row must itself meet a partial index's condition.
+    /// The given rows are yet to enter the index: they must meet a partial one's condition, and may clash by NULLs.
     pub given_inside: bool,
 }
 
 impl ByIndex<'_> {
     /// The stored row that the index finds equal to each of `given`, by the given row's number.
     pub async fn find(&self, tx: &mut Tx, given: Values) -> Result<Vec<(usize, String)>> {
-        let (keys, equal) = key_match(self.index);
+        let (keys, mut equal) = key_match(self.index);
+        if self.given_inside && self.index.nulls_equal {
+            for (n, (equal, part)) in equal.iter_mut().zip(&self.index.parts).enumerate() {
+                *equal += &format!(" OR {} IS NULL AND given.\"rowlift {n}\" IS NULL", part.collated());
+            }
+        }
         let condition = self.index.condition.as_ref().map(|condition| &condition.sql);
         // `OFFSET 0` keeps the planner from reading the whole table, whatever its statistics say.
         let sql = format!(
@@ -126,14 +131,12 @@ pub async fn referred_to(
         needed.extend(["ctid", "tableoid"].map(String::from).into_iter().filter(|_| is_own));
         let at: Vec<usize> = (0..columns.len()).filter(|&n| needed.contains(&columns[n].name)).collect();
         let given = Values::of(&at.iter().map(|&n| &columns[n]).collect::<Vec<_>>(), rows, |row, n| row[at[n]])?;
-        let pairs = key.columns.iter().zip(&key.other_columns);
-        let refers = pairs.map(|(own, other)| format!("other.{} = given.{}", ident(other), ident(own)));
-        let is_staying = "NOT EXISTS (SELECT FROM given g WHERE g.ctid = other.ctid AND g.tableoid = other.tableoid)";
+        let is_staying =
+            "NOT EXISTS (SELECT FROM given g WHERE g.ctid = referring.ctid AND g.tableoid = referring.tableoid)";
         let sql = format!(
-            "WITH given AS {} SELECT {N} FROM given WHERE EXISTS (SELECT FROM {} other WHERE {})",
+            "WITH given AS {} SELECT {N} FROM given referred WHERE {}",
             given.sql_with_computed(table),
-            key.other.only(),
-            all(refers.chain(is_own.then(|| is_staying.into()))),
+            key.is_referred_to(if is_own { is_staying } else { "true" }),
         );
         for row in given.fetch(tx, sql).await? {
             referred.push((number(&row)?, format!("a row of {other} refers to it")));

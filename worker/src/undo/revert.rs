@@ -96,6 +96,7 @@ impl Count<'_> {
     fn missing(&mut self, row: &Row) {
         match row.action {
             Action::Created(_) if !self.recipe.finds_rows_by_address() => self.figures.gone += row.rows,
+            Action::Created(_) => self.kept(row, "it was edited or deleted since, or restored from a dump".into()),
             _ => self.kept(row, "it was edited or deleted since".into()),
         }
     }

@@ -118,6 +118,7 @@ fn testable<'a>(recipe: &Recipe, part: &'a Part, link: Option<&Reference>) -> Ve
     }
     let keys = table.foreign_keys.iter().filter(|key| {
         key.other.is_fully_visible()
+            && !key.is_unenforced
             && (is_check || !(key.deferrable && recipe.has_side_effects()))
             && link.is_none_or(|link| link.name != key.name)
     });
@@ -129,7 +130,11 @@ fn testable<'a>(recipe: &Recipe, part: &'a Part, link: Option<&Reference>) -> Ve
     });
     // These are seldom broken, so an import leaves them to the database.
     let holds_back = |key: &&Reference| {
-        link.is_none() && !key.follows && key.other.is_fully_visible() && !recipe.writes_to(&key.other)
+        link.is_none()
+            && !key.follows
+            && !key.is_unenforced
+            && key.other.is_fully_visible()
+            && !recipe.writes_to(&key.other)
     };
     let only_in_a_check = (table.referrers.iter().filter(holds_back).map(Constraint::Referrer))
         .chain(table.columns.iter().filter(|column| column.computed.is_some()).map(Constraint::Computed));
@@ -172,7 +177,8 @@ async fn test_part(
         let lacks_link = |&n: &usize| {
             row.line.is_some() && recipe.lines.iter().any(|of| of.link.columns.contains(&part.fields[n].column.name))
         };
-        (is_new || write.touches(fields))
+        let may_be_broken_already = matches!(constraint, Constraint::Check(check) if check.spares_older_rows);
+        (is_new || write.touches(fields) || may_be_broken_already)
             && fields.iter().all(|n| is_known(&row.cells[*n]) && !lacks_link(n))
             && !is_to_parent
             && (recipe.options.is_check() || !may_be_mended)
@@ -187,8 +193,9 @@ async fn test_part(
                 format!("({}) IS NOT TRUE", all(part.table.partitioning.iter().map(|by| &by.sql)))
             }
             Constraint::ForeignKey(key) => {
-                let filled = all(key.columns.iter().map(|column| format!("{} IS NOT NULL", ident(column))));
-                format!("{filled} AND NOT {}", has_partner(key))
+                let columns = commas(key.columns.iter().map(|column| ident(column)));
+                let most_blanks = if key.matches_fully { key.columns.len() - 1 } else { 0 };
+                format!("num_nulls({columns}) <= {most_blanks} AND NOT {}", key.finds_its_row())
             }
             // The column has to be worked out even where it may be NULL.
             Constraint::Computed(column) => format!("num_nulls({}) > {}", column.sql(), u8::from(!column.not_null)),
@@ -207,7 +214,7 @@ async fn test_part(
                 continue;
             }
         };
-        selects.push(format!("SELECT {N}, {number} FROM given WHERE {breach}"));
+        selects.push(format!("SELECT {N}, {number} FROM given referring WHERE {breach}"));
         fields.extend(&tested.1);
     }
     if !selects.is_empty() {
@@ -230,17 +237,14 @@ async fn test_part(
     Ok(broken.map(|(row, number)| (&rows[row], constraints[number].0)).map(problem).collect())
 }
 
-/// Holds for a `given` row that has a row at the other end of `key`.
-fn has_partner(key: &Reference) -> String {
-    let pairs = key.columns.iter().zip(&key.other_columns);
-    let equal = all(pairs.map(|(own, other)| format!("other.{} = given.{}", ident(other), ident(own))));
-    format!("EXISTS (SELECT FROM {} other WHERE {equal})", key.other.only())
-}
-
 /// The writes to whose stored values the rows of another table refer by `key`.
 async fn held_back(tx: &mut Tx, part: &Part, key: &Reference, writes: &[Write<'_>]) -> Result<Vec<usize>> {
     let given = index_values(part, &key.columns, writes, |write, n| write.before(n))?;
-    let sql = format!("SELECT {N} FROM {} given WHERE {}", given.sql_with_computed(&part.table), has_partner(key));
+    let sql = format!(
+        "SELECT {N} FROM {} referred WHERE {}",
+        given.sql_with_computed(&part.table),
+        key.is_referred_to("true")
+    );
     given.fetch(tx, sql).await?.iter().map(number).collect()
 }
 

@@ -53,7 +53,15 @@ pub fn open(file: File, limit: u64) -> Result<Box<dyn Book>, ReadError> {
             (_, is_ods, _) => is_ods,
         };
     check_sizes(&mut zip, limit)?;
-    Ok(if is_ods { Box::new(ods::Ods::open(zip)?) } else { Box::new(xlsx::Xlsx::open(handle)?) })
+    Ok(match is_ods {
+        true => Box::new(ods::Ods::open(zip)?),
+        false => Box::new(xlsx::Xlsx::open(handle, &start_of(&mut zip, "xl/workbook.xml"))?),
+    })
+}
+
+/// Of a small part, or nothing if it cannot be read.
+pub fn start_of(zip: &mut ZipArchive<Handle>, part: &str) -> String {
+    zip.by_name(part).ok().and_then(|part| io::read_to_string(part.take(1 << 20)).ok()).unwrap_or_default()
 }
 
 /// The zip crate stops a part at the size that it declares, so the declared sizes can be trusted.

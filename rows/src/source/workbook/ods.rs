@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 use std::collections::HashSet;
-use std::io::{BufReader, Read};
+use std::io::BufReader;
 use std::iter::repeat_n;
 
 use calamine::DataRef;
@@ -15,7 +15,8 @@ use self_cell::{MutBorrow, self_cell};
 use zip::ZipArchive;
 use zip::read::ZipFile;
 
-use super::archive::Handle;
+use super::archive::{Handle, start_of};
+use super::padding::MOST_DIGITS;
 use super::shown::{self, NOT_CALCULATED};
 use super::{Book, Sheet, broken, damaged};
 use crate::source::{MAX_ROW_BYTES, ReadError, Record};
@@ -59,11 +60,6 @@ impl Ods {
         let sheets = Xml::open(&mut zip)?.list_sheets()?;
         Ok(Self { zip, sheets, content: None, rows: 0, repeated: Record::default(), repeats: 0 })
     }
-}
-
-/// Of a small part, or nothing if it cannot be read.
-fn start_of(zip: &mut ZipArchive<Handle>, part: &str) -> String {
-    zip.by_name(part).ok().and_then(|part| std::io::read_to_string(part.take(1 << 20)).ok()).unwrap_or_default()
 }
 
 impl Book for Ods {
@@ -234,23 +230,29 @@ impl<'a> Xml<'a> {
 
 fn put(record: &mut Record, column: usize, cell: &Attributes, text: Option<&str>) -> Result<(), ReadError> {
     match (&cell.value, text) {
-        (_, Some(text)) if cell.is_error => shown::put_error(record, column, text),
+        (_, Some(text)) if cell.is_error || cell.is_formula && is_error(text) => shown::put_error(record, column, text),
         (DataRef::Empty, None) => shown::put_error(record, column, NOT_CALCULATED),
         (DataRef::Empty, Some(text)) => shown::put(record, column, &DataRef::SharedString(text), 0),
         // LibreOffice keeps Excel's booleans as numbers that it shows as words.
         (DataRef::Float(0.0 | 1.0), Some(text @ ("TRUE" | "FALSE"))) => {
             shown::put(record, column, &DataRef::SharedString(text), 0)
         }
-        (value, text) => {
-            // The file holds what the cell shows, so a code's zeros can be counted without its format.
-            let is_code = |text: &&str| {
-                text.trim_start_matches('(').starts_with('0')
-                    && text.bytes().all(|byte| b"0123456789- ()".contains(&byte))
-            };
-            let digits = text.filter(is_code).map_or(0, |text| text.bytes().filter(u8::is_ascii_digit).count());
-            shown::put(record, column, value, if digits <= shown::MOST_PADDING { digits } else { 0 })
-        }
+        (DataRef::Float(number), Some(text)) => shown::put(record, column, &cell.value, code_digits(*number, text)),
+        (value, _) => shown::put(record, column, value, 0),
     }
+}
+
+/// Only LibreOffice marks a cell as an error.
+fn is_error(text: &str) -> bool {
+    ["#DIV/0!", "#N/A", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"].contains(&text)
+}
+
+/// The file holds what a cell shows, so a code's zeros can be counted without its format.
+fn code_digits(number: f64, shown: &str) -> usize {
+    let digits = || shown.bytes().filter(u8::is_ascii_digit).map(|digit| f64::from(digit - b'0'));
+    let is_the_number = digits().fold(0.0, |sum, digit| sum * 10.0 + digit) == number;
+    let has_decimals = number == 0.0 && shown.contains(['.', ',']);
+    Some(digits().count()).filter(|count| is_the_number && !has_decimals && *count <= MOST_DIGITS).unwrap_or(0)
 }
 
 fn cell_attributes(tag: &BytesStart<'_>) -> Result<Attributes, ReadError> {

@@ -1,10 +1,8 @@
 //! A workbook's cell as the text that means what the spreadsheet shows.
 
 use std::fmt;
-use std::sync::LazyLock;
 
 use calamine::{CellErrorType, DataRef, ExcelDateTime};
-use regex::Regex;
 
 use super::broken;
 use crate::source::{Held, MAX_ROW_BYTES, MAX_WIDTH, ReadError, Record, trim};
@@ -13,25 +11,10 @@ use crate::source::{Held, MAX_ROW_BYTES, MAX_WIDTH, ReadError, Record, trim};
 pub const NOT_CALCULATED: &str = "#FORMULA";
 /// What a spreadsheet shows for a date before its first or after its last.
 const NO_SUCH_DATE: &str = "########";
-/// No code has more digits.
-pub const MOST_PADDING: usize = 30;
 const DAYS_TO_YEAR_10000: f64 = 2_958_466.0;
 const MILLIS_A_DAY: f64 = 86_400_000.0;
 
-/// How many digits a format such as `00000` or `000-00-0000` fills a number up to. 0 for any other format.
-pub fn padding_of(format: &str) -> usize {
-    // A locale or a colour, literal text, spacing, and what stands between the groups of a code.
-    static DECORATION: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"\[[^\]]*\]|"[^"]*"|[\\_*].|[- ()]"#).expect("the pattern is valid"));
-    let plain = DECORATION.replace_all(format, "");
-    let digits = plain.split(';').next().unwrap_or_default().trim_start_matches('#');
-    if (2..=MOST_PADDING).contains(&digits.len()) && digits.bytes().all(|byte| b"0#".contains(&byte)) {
-        digits.len()
-    } else {
-        0
-    }
-}
-
+/// `padding` is how many digits a whole number is shown with.
 pub fn put(record: &mut Record, column: usize, value: &DataRef<'_>, padding: usize) -> Result<(), ReadError> {
     if column >= MAX_WIDTH && *value != DataRef::Empty {
         return Err(broken("a cell lies beyond the last column of a sheet"));
@@ -78,7 +61,9 @@ fn put_number(record: &mut Record, column: usize, number: f64, padding: usize) {
     record.set_shown(column, number, Held::SheetNumber);
     if record.text(column).len() > 15 {
         let rounded = format!("{number:.14e}").parse().ok().filter(|rounded: &f64| rounded.is_finite());
-        record.set_shown(column, rounded.unwrap_or(number), Held::SheetNumber);
+        let rounded = rounded.unwrap_or(number);
+        let is_cut = number.fract() == 0.0 && rounded != number;
+        record.set_shown(column, rounded, if is_cut { Held::CutNumber } else { Held::SheetNumber });
     }
 }
 

@@ -3,9 +3,11 @@
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufReader, Read, Seek};
+use std::sync::Arc;
 
-use calamine::{Data, DataRef, Range, Reader, XlsError, XlsOptions};
+use calamine::{Data, DataRef, DataType, Range, Reader, XlsError, XlsOptions};
 
+use super::padding::Padding;
 use super::{Book, Sheet, damaged, shown};
 use crate::source::{MAX_RATIO, ReadError, Record};
 
@@ -18,7 +20,7 @@ pub struct Xls {
     /// The workbook's records, for [`paddings`].
     stream: Vec<u8>,
     grid: Range<Data>,
-    paddings: HashMap<(u32, u32), usize>,
+    paddings: HashMap<(u32, u32), Arc<Padding>>,
     rows_read: usize,
 }
 
@@ -81,8 +83,8 @@ impl Book for Xls {
         let row = top + self.rows_read as u32;
         record.row = u64::from(row) + 1;
         for (column, value) in (left..).zip(&self.grid[self.rows_read]) {
-            let padding = self.paddings.get(&(row, column)).copied().unwrap_or(0);
-            shown::put(record, column as usize, &borrowed(value), padding)?;
+            let padding = self.paddings.get(&(row, column)).and_then(|padding| Some(padding.digits(value.as_f64()?)));
+            shown::put(record, column as usize, &borrowed(value), padding.unwrap_or(0))?;
         }
         self.rows_read += 1;
         Ok(true)
@@ -117,16 +119,17 @@ const FORMAT: u16 = 0x41e;
 
 /// The cells of a sheet that have a format such as `00000`. calamine tells nothing of an xls cell's format, and a
 /// postcode must not lose its zeros.
-fn paddings(stream: &[u8], sheet: usize) -> HashMap<(u32, u32), usize> {
+fn paddings(stream: &[u8], sheet: usize) -> HashMap<(u32, u32), Arc<Padding>> {
     let (mut of_format, mut of_style, mut starts) = (HashMap::new(), Vec::new(), Vec::new());
     for (kind, data) in records(stream) {
         match kind {
             FORMAT => {
                 // The text is in one or two bytes a character, and a zero is the same in both.
                 let format = data.iter().skip(5).filter(|byte| **byte != 0).map(|byte| char::from(*byte));
-                of_format.insert(word(data, 0), shown::padding_of(&format.collect::<String>()));
+                let padding = Some(Padding::of(&format.collect::<String>())).filter(Padding::adds_zeros);
+                of_format.insert(word(data, 0), padding.map(Arc::new));
             }
-            STYLE => of_style.push(of_format.get(&word(data, 2)).copied().unwrap_or(0)),
+            STYLE => of_style.push(of_format.get(&word(data, 2)).cloned().flatten()),
             SHEET => starts.push(word(data, 0) | word(data, 2) << 16),
             _ => {}
         }
@@ -140,8 +143,8 @@ fn paddings(stream: &[u8], sheet: usize) -> HashMap<(u32, u32), usize> {
             _ => 0,
         };
         for index in 0..count {
-            if let Some(padding @ 1..) = of_style.get(word(data, 4 + 6 * index) as usize) {
-                paddings.insert((word(data, 0), word(data, 2) + index as u32), *padding);
+            if let Some(Some(padding)) = of_style.get(word(data, 4 + 6 * index) as usize) {
+                paddings.insert((word(data, 0), word(data, 2) + index as u32), padding.clone());
             }
         }
     }

@@ -6,6 +6,7 @@ use calamine::{DataRef, Reader, XlsxCellFormulaMetadataRecord, XlsxCellReader};
 use self_cell::{MutBorrow, self_cell};
 
 use super::archive::Handle;
+use super::padding::Padding;
 use super::shown::{self, NOT_CALCULATED};
 use super::{Book, Sheet, damaged};
 use crate::source::{ReadError, Record};
@@ -36,16 +37,18 @@ pub struct Xlsx {
     paddings: Option<Paddings>,
     row: u64,
     claimed_rows: u64,
+    /// No spreadsheet has worked its formulas out. A library such as XlsxWriter saves 0 as the result of each.
+    awaits_calculation: bool,
 }
 
 /// calamine gives a cell's formula or its style, not both. So in a workbook that has a format such as `00000`, a
 /// second reader follows the first.
 struct Paddings {
     sheet: OpenSheet,
-    of_style: Vec<usize>,
+    of_style: Vec<Padding>,
     /// The next cell with a style of its own.
     place: (u32, u32),
-    padding: Option<usize>,
+    style: Option<usize>,
 }
 
 fn parse(file: &Handle) -> Result<Parsed, ReadError> {
@@ -60,10 +63,21 @@ fn open_sheet(parsed: Parsed, name: &str) -> Result<OpenSheet, ReadError> {
 }
 
 impl Xlsx {
-    pub fn open(file: Handle) -> Result<Self, ReadError> {
+    /// `main_part` is the XML that lists the sheets.
+    pub fn open(file: Handle, main_part: &str) -> Result<Self, ReadError> {
         let parsed = parse(&file)?;
         let sheets = parsed.sheets_metadata().iter().map(Sheet::from).collect();
-        Ok(Self { file, sheets, parsed: Some(parsed), sheet: None, paddings: None, row: 0, claimed_rows: 0 })
+        let awaits_calculation = main_part.contains("fullCalcOnLoad=\"1\"");
+        Ok(Self {
+            file,
+            sheets,
+            parsed: Some(parsed),
+            sheet: None,
+            paddings: None,
+            row: 0,
+            claimed_rows: 0,
+            awaits_calculation,
+        })
     }
 }
 
@@ -84,19 +98,20 @@ impl Book for Xlsx {
         let of_style: Vec<_> = sheet.with_dependent(|_, cursor| {
             self.claimed_rows = u64::from(cursor.cells.dimensions().end.0) + 1;
             let formats = cursor.cells.styles().iter().map(|style| style.number_format.as_ref());
-            formats.map(|format| format.map_or(0, |format| shown::padding_of(&format.format_code))).collect()
+            formats.map(|format| format.map(|format| Padding::of(&format.format_code)).unwrap_or_default()).collect()
         });
         self.sheet = Some(sheet);
-        if of_style.iter().any(|padding| *padding > 0) {
+        if of_style.iter().any(Padding::adds_zeros) {
             let sheet = open_sheet(or_parse(self.paddings.take().map(|paddings| reclaim(paddings.sheet)))?, name)?;
-            self.paddings = Some(Paddings { sheet, of_style, place: (0, 0), padding: None });
+            self.paddings = Some(Paddings { sheet, of_style, place: (0, 0), style: None });
         }
         Ok(())
     }
 
     fn next(&mut self, record: &mut Record) -> Result<bool, ReadError> {
         let Some(sheet) = &mut self.sheet else { return Ok(false) };
-        let more = sheet.with_dependent_mut(|_, cursor| cursor.read_row(record, self.paddings.as_mut()))?;
+        let more = sheet
+            .with_dependent_mut(|_, cursor| cursor.read_row(record, self.paddings.as_mut(), self.awaits_calculation))?;
         self.row = record.row;
         Ok(more)
     }
@@ -109,7 +124,12 @@ impl Book for Xlsx {
 }
 
 impl Cursor<'_> {
-    fn read_row(&mut self, record: &mut Record, mut paddings: Option<&mut Paddings>) -> Result<bool, ReadError> {
+    fn read_row(
+        &mut self,
+        record: &mut Record,
+        mut paddings: Option<&mut Paddings>,
+        awaits_calculation: bool,
+    ) -> Result<bool, ReadError> {
         let mut row = None;
         while !self.ended {
             let next = match self.ahead.take() {
@@ -126,10 +146,10 @@ impl Cursor<'_> {
             }
             record.row = u64::from(cell.pos.0) + 1;
             let padding = match (&mut paddings, &cell.value) {
-                (Some(paddings), DataRef::Float(_)) => paddings.at(cell.pos)?,
+                (Some(paddings), DataRef::Float(number)) => paddings.at(cell.pos)?.map_or(0, |it| it.digits(*number)),
                 _ => 0,
             };
-            if cell.value == DataRef::Empty && cell.formula.is_some() {
+            if cell.formula.is_some() && (cell.value == DataRef::Empty || awaits_calculation && is_zero(&cell.value)) {
                 shown::put_error(record, cell.pos.1 as usize, NOT_CALCULATED)?;
             } else {
                 shown::put(record, cell.pos.1 as usize, &cell.value, padding)?;
@@ -139,13 +159,17 @@ impl Cursor<'_> {
     }
 }
 
+fn is_zero(value: &DataRef<'_>) -> bool {
+    matches!(value, DataRef::Float(0.0)) || matches!(value, DataRef::DateTime(serial) if serial.as_f64() == 0.0)
+}
+
 impl Paddings {
-    fn at(&mut self, place: (u32, u32)) -> Result<usize, ReadError> {
-        while self.padding.is_none() || self.place < place {
+    fn at(&mut self, place: (u32, u32)) -> Result<Option<&Padding>, ReadError> {
+        while self.style.is_none() || self.place < place {
             let next = self.sheet.with_dependent_mut(|_, cursor| cursor.cells.next_style_id()).map_err(damaged)?;
             let (row, column, style) = next.unwrap_or((u32::MAX, u32::MAX, 0));
-            (self.place, self.padding) = ((row, column), Some(self.of_style.get(style).copied().unwrap_or(0)));
+            (self.place, self.style) = ((row, column), Some(style));
         }
-        Ok(self.padding.filter(|_| self.place == place).unwrap_or(0))
+        Ok(self.style.filter(|_| self.place == place).and_then(|style| self.of_style.get(style)))
     }
 }
