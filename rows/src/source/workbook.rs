@@ -1,6 +1,7 @@
 //! Workbooks: which sheet is read. Each kind of workbook is one module behind [`Book`].
 
 mod archive;
+mod merged;
 mod ods;
 mod padding;
 mod shown;
@@ -11,6 +12,7 @@ use std::error::Error;
 use std::fs::File;
 use std::io;
 
+use self::merged::{Merge, Merged};
 use super::bytes::Content;
 use super::{Format, Layout, ReadAs, ReadError, ReadOptions, Record, returned};
 use crate::names::fold;
@@ -25,6 +27,9 @@ trait Book: Send {
 
     /// Fills the cleared record with the sheet's next row, and numbers it. False at the end.
     fn next(&mut self, record: &mut Record) -> Result<bool, ReadError>;
+
+    /// Hands over the merged cells that it has learnt of, each at the latest once its first row has been read.
+    fn take_merges(&mut self) -> Vec<Merge>;
 
     fn fraction_read(&self) -> f64;
 }
@@ -47,6 +52,7 @@ pub struct Workbook {
     sheet: String,
     /// The row that showed that the sheet has data.
     first: Option<Record>,
+    merged: Merged,
     /// A workbook can name one long text a million times, so its cells count towards the size limit too.
     unpacked: u64,
     limit: u64,
@@ -59,8 +65,15 @@ impl Workbook {
             _ => Box::new(xls::Xls::open(file)?),
         };
         let visible = book.sheets().iter().filter(|sheet| sheet.visible).map(|sheet| sheet.name.clone()).collect();
-        let mut workbook =
-            Self { book, visible, sheet: String::new(), first: None, unpacked: 0, limit: options.max_bytes };
+        let mut workbook = Self {
+            book,
+            visible,
+            sheet: String::new(),
+            first: None,
+            merged: Merged::default(),
+            unpacked: 0,
+            limit: options.max_bytes,
+        };
         workbook.choose_sheet(options.sheet.as_deref())?;
         Ok(workbook)
     }
@@ -74,6 +87,7 @@ impl Workbook {
         let visible = (0..sheets.len()).filter(|index| sheets[*index].visible);
         for index in named.map_or_else(|| visible.collect(), |index| vec![index]) {
             self.book.turn_to(index)?;
+            self.merged = Merged::default();
             self.sheet = self.book.sheets()[index].name.clone();
             self.first = self.first_filled_row()?;
             if self.first.is_some() {
@@ -109,6 +123,8 @@ impl Format for Workbook {
             return Ok(true);
         }
         let more = self.book.next(record)?;
+        self.merged.expect(self.book.take_merges());
+        self.merged.fill(record)?;
         record.line = record.row;
         self.unpacked += record.bytes() as u64;
         if self.unpacked > self.limit { Err(ReadError::TooLarge { limit: self.limit }) } else { Ok(more) }

@@ -129,3 +129,16 @@ fn so_does_one_in_an_ods_file() {
     let rows = ods_row(&["code"]) + &["00501", "(000) 05-01", "INV-0.501", "0501.00"].map(row).concat();
     assert_eq!(values(open(ods(&rows), &[]), &[TEXT]), ["00501", "0000501", "0501", "501"]);
 }
+
+#[test]
+fn a_cell_that_is_merged_down_fills_each_row_that_has_cells_of_its_own() {
+    let files: [&[u8]; 3] = [
+        include_bytes!("fixtures/merged.xlsx"),
+        include_bytes!("fixtures/merged.xls"),
+        include_bytes!("fixtures/merged.ods"),
+    ];
+    let wanted = ["Shelf|Item|Stock", "3:7|hinge|1", "4:7|valve|2", "5:7|pipe|2", "6:|lamp|", "7:Counted in May||"];
+    for file in files {
+        assert_eq!(table(open(file, &["shelf", "item"])), wanted, "{}", open(file, &[]).read_as().format);
+    }
+}

@@ -53,10 +53,7 @@ pub fn open(file: File, limit: u64) -> Result<Box<dyn Book>, ReadError> {
             (_, is_ods, _) => is_ods,
         };
     check_sizes(&mut zip, limit)?;
-    Ok(match is_ods {
-        true => Box::new(ods::Ods::open(zip)?),
-        false => Box::new(xlsx::Xlsx::open(handle, &start_of(&mut zip, "xl/workbook.xml"))?),
-    })
+    Ok(if is_ods { Box::new(ods::Ods::open(zip)?) } else { Box::new(xlsx::Xlsx::open(handle, zip)?) })
 }
 
 /// Of a small part, or nothing if it cannot be read.

@@ -16,6 +16,7 @@ use zip::ZipArchive;
 use zip::read::ZipFile;
 
 use super::archive::{Handle, start_of};
+use super::merged::Merge;
 use super::padding::MOST_DIGITS;
 use super::shown::{self, NOT_CALCULATED};
 use super::{Book, Sheet, broken, damaged};
@@ -47,6 +48,7 @@ pub struct Ods {
     /// The last row, while it has `repeats` to go.
     repeated: Record,
     repeats: u64,
+    merges: Vec<Merge>,
 }
 
 impl Ods {
@@ -58,7 +60,7 @@ impl Ods {
             return Err(ReadError::NotATable("a text document, drawing or presentation".to_owned()));
         }
         let sheets = Xml::open(&mut zip)?.list_sheets()?;
-        Ok(Self { zip, sheets, content: None, rows: 0, repeated: Record::default(), repeats: 0 })
+        Ok(Self { zip, sheets, content: None, rows: 0, repeated: Record::default(), repeats: 0, merges: Vec::new() })
     }
 }
 
@@ -89,7 +91,7 @@ impl Book for Ods {
         }
         let Some(content) = &mut self.content else { return Ok(false) };
         record.row = self.rows.saturating_add(1);
-        let Some(times) = content.with_dependent_mut(|_, xml| xml.read_row(record))? else {
+        let Some(times) = content.with_dependent_mut(|_, xml| xml.read_row(record, &mut self.merges))? else {
             self.content = None;
             return Ok(false);
         };
@@ -101,6 +103,10 @@ impl Book for Ods {
             (self.repeated, self.repeats) = (record.clone(), times - 1);
         }
         Ok(true)
+    }
+
+    fn take_merges(&mut self) -> Vec<Merge> {
+        std::mem::take(&mut self.merges)
     }
 
     fn fraction_read(&self) -> f64 {
@@ -116,6 +122,8 @@ struct Attributes {
     is_error: bool,
     is_formula: bool,
     times: u64,
+    /// How many rows under it are merged with it.
+    rows_below: u64,
 }
 
 impl<'a> Xml<'a> {
@@ -162,7 +170,7 @@ impl<'a> Xml<'a> {
     }
 
     /// Reads the next row, and says how many times it stands. `None` at the end of the sheet.
-    fn read_row(&mut self, record: &mut Record) -> Result<Option<u64>, ReadError> {
+    fn read_row(&mut self, record: &mut Record, merges: &mut Vec<Merge>) -> Result<Option<u64>, ReadError> {
         let (mut times, mut column, mut text) = (1, 0_u64, String::new());
         loop {
             match self.event()? {
@@ -175,7 +183,10 @@ impl<'a> Xml<'a> {
                     let next = column.saturating_add(cell.times);
                     if has_text || cell.is_formula || cell.value != DataRef::Empty {
                         for column in column..next {
-                            put(record, column as usize, &cell, has_text.then_some(&text))?;
+                            let (column, top, bottom) =
+                                (column as usize, record.row, record.row.saturating_add(cell.rows_below));
+                            put(record, column, &cell, has_text.then_some(&text))?;
+                            merges.extend((bottom > top).then_some(Merge { column, top, bottom }));
                         }
                     }
                     column = next;
@@ -268,6 +279,7 @@ fn cell_attributes(tag: &BytesStart<'_>) -> Result<Attributes, ReadError> {
             "string-value" => cell.value = DataRef::String(value()?),
             "value-type" => cell.is_error |= attribute.value == "error",
             "formula" => cell.is_formula = true,
+            "number-rows-spanned" => cell.rows_below = count(Some(&attribute.value))?.saturating_sub(1),
             "number-columns-repeated" => cell.times = count(Some(&attribute.value))?,
             _ => {}
         }

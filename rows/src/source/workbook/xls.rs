@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use calamine::{Data, DataRef, DataType, Range, Reader, XlsError, XlsOptions};
 
+use super::merged::Merge;
 use super::padding::Padding;
 use super::{Book, Sheet, damaged, shown};
 use crate::source::{MAX_RATIO, ReadError, Record};
@@ -21,6 +22,7 @@ pub struct Xls {
     stream: Vec<u8>,
     grid: Range<Data>,
     paddings: HashMap<(u32, u32), Arc<Padding>>,
+    merges: Vec<Merge>,
     rows_read: usize,
 }
 
@@ -37,7 +39,15 @@ impl Xls {
             error => damaged(error),
         })?;
         let sheets = parsed.sheets_metadata().iter().map(Sheet::from).collect();
-        Ok(Self { parsed, sheets, stream, grid: Range::empty(), paddings: HashMap::new(), rows_read: 0 })
+        Ok(Self {
+            parsed,
+            sheets,
+            stream,
+            grid: Range::empty(),
+            paddings: HashMap::new(),
+            merges: Vec::new(),
+            rows_read: 0,
+        })
     }
 }
 
@@ -72,6 +82,8 @@ impl Book for Xls {
     fn turn_to(&mut self, sheet: usize) -> Result<(), ReadError> {
         self.grid = self.parsed.worksheet_range(&self.sheets[sheet].name).map_err(damaged)?;
         self.paddings = paddings(&self.stream, sheet);
+        let merges = self.parsed.merge_cells_by_sheet_name(&self.sheets[sheet].name).map_err(damaged)?;
+        self.merges = merges.into_iter().map(Merge::from).collect();
         self.rows_read = 0;
         Ok(())
     }
@@ -88,6 +100,10 @@ impl Book for Xls {
         }
         self.rows_read += 1;
         Ok(true)
+    }
+
+    fn take_merges(&mut self) -> Vec<Merge> {
+        std::mem::take(&mut self.merges)
     }
 
     fn fraction_read(&self) -> f64 {

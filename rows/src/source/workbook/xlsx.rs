@@ -1,11 +1,15 @@
 //! Excel's current format, streamed cell by cell. Only the workbook's table of texts is held in memory.
 
-use std::io::BufReader;
+use std::io::{BufReader, Read};
+use std::sync::LazyLock;
 
 use calamine::{DataRef, Reader, XlsxCellFormulaMetadataRecord, XlsxCellReader};
+use regex::bytes::Regex;
 use self_cell::{MutBorrow, self_cell};
+use zip::ZipArchive;
 
-use super::archive::Handle;
+use super::archive::{Handle, start_of};
+use super::merged::Merge;
 use super::padding::Padding;
 use super::shown::{self, NOT_CALCULATED};
 use super::{Book, Sheet, damaged};
@@ -39,6 +43,8 @@ pub struct Xlsx {
     claimed_rows: u64,
     /// No spreadsheet has worked its formulas out. A library such as XlsxWriter saves 0 as the result of each.
     awaits_calculation: bool,
+    has_tall_merges: bool,
+    merges: Vec<Merge>,
 }
 
 /// calamine gives a cell's formula or its style, not both. So in a workbook that has a format such as `00000`, a
@@ -62,12 +68,33 @@ fn open_sheet(parsed: Parsed, name: &str) -> Result<OpenSheet, ReadError> {
     })
 }
 
+/// Merges are listed after a sheet's cells. Searching its bytes takes a fraction of the time that parsing it would.
+fn has_tall_merges(zip: &mut ZipArchive<Handle>) -> Result<bool, ReadError> {
+    const BLOCK: u64 = 256 << 10;
+    /// More than a match is long.
+    const OVERLAP: usize = 64;
+    static MERGE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?-u)mergeCell ref=["'][A-Z]+(\d+):[A-Z]+(\d+)["']"#).expect("the pattern is valid")
+    });
+    for index in 0..zip.len() {
+        if !zip.name_for_index(index).is_some_and(|name| name.is_ok_and(|name| name.starts_with("xl/worksheets/"))) {
+            continue;
+        }
+        let (mut part, mut window) = (zip.by_index(index).map_err(damaged)?, Vec::new());
+        while part.by_ref().take(BLOCK).read_to_end(&mut window).map_err(damaged)? > 0 {
+            if MERGE.captures_iter(&window).any(|rows| rows[1] != rows[2]) {
+                return Ok(true);
+            }
+            window.drain(..window.len().saturating_sub(OVERLAP));
+        }
+    }
+    Ok(false)
+}
+
 impl Xlsx {
-    /// `main_part` is the XML that lists the sheets.
-    pub fn open(file: Handle, main_part: &str) -> Result<Self, ReadError> {
+    pub fn open(file: Handle, mut zip: ZipArchive<Handle>) -> Result<Self, ReadError> {
         let parsed = parse(&file)?;
         let sheets = parsed.sheets_metadata().iter().map(Sheet::from).collect();
-        let awaits_calculation = main_part.contains("fullCalcOnLoad=\"1\"");
         Ok(Self {
             file,
             sheets,
@@ -76,7 +103,9 @@ impl Xlsx {
             paddings: None,
             row: 0,
             claimed_rows: 0,
-            awaits_calculation,
+            awaits_calculation: start_of(&mut zip, "xl/workbook.xml").contains("fullCalcOnLoad=\"1\""),
+            has_tall_merges: has_tall_merges(&mut zip)?,
+            merges: Vec::new(),
         })
     }
 }
@@ -94,7 +123,12 @@ impl Book for Xlsx {
         let name = &self.sheets[sheet].name;
         let reclaim = |sheet: OpenSheet| sheet.into_owner().into_inner();
         let or_parse = |parsed: Option<Parsed>| parsed.map_or_else(|| parse(&self.file), Ok);
-        let sheet = open_sheet(or_parse(self.parsed.take().or(self.sheet.take().map(reclaim)))?, name)?;
+        let mut parsed = or_parse(self.parsed.take().or(self.sheet.take().map(reclaim)))?;
+        if self.has_tall_merges {
+            self.merges =
+                parsed.merge_cells_by_sheet_name(name).map_err(damaged)?.into_iter().map(Merge::from).collect();
+        }
+        let sheet = open_sheet(parsed, name)?;
         let of_style: Vec<_> = sheet.with_dependent(|_, cursor| {
             self.claimed_rows = u64::from(cursor.cells.dimensions().end.0) + 1;
             let formats = cursor.cells.styles().iter().map(|style| style.number_format.as_ref());
@@ -114,6 +148,10 @@ impl Book for Xlsx {
             .with_dependent_mut(|_, cursor| cursor.read_row(record, self.paddings.as_mut(), self.awaits_calculation))?;
         self.row = record.row;
         Ok(more)
+    }
+
+    fn take_merges(&mut self) -> Vec<Merge> {
+        std::mem::take(&mut self.merges)
     }
 
     fn fraction_read(&self) -> f64 {
