@@ -38,7 +38,8 @@ impl<W: Write> Writer<W> {
 
     pub fn write(&mut self, reject: &Reject, cells: &[String]) -> io::Result<()> {
         // A cell that is at fault itself may be mended by dropping its zeros.
-        let is_sound = |field: &String| reject.problems.iter().all(|problem| problem.column.as_ref() != Some(field));
+        let blamed = || reject.problems.iter().flat_map(|problem| &problem.column).flat_map(|names| names.split(", "));
+        let is_sound = |field: &String| blamed().all(|name| name != field);
         let sound = self.text_fields.iter().filter(|(_, field)| is_sound(field));
         let notes = sound.filter_map(|(&at, _)| codes::note(self.headers.get(at)?, trim(cells.get(at)?)));
         let errors = reject.problems.iter().map(ToString::to_string).chain(notes).collect::<Vec<_>>().join("; ");

@@ -199,7 +199,7 @@ impl Source {
         }
         let mut header = match row == Some(NO_HEADER) && !returned::is_header(&sample[at]) {
             true => header::numbered(&sample),
-            false => header::take(&mut sample, at, is_known),
+            false => sample.drain(..=at).next_back().unwrap_or_default(),
         };
         self.returned = Returned::recognise(&header, &sample);
         if let Some(returned) = &mut self.returned {

@@ -42,9 +42,10 @@ fn a_trigger_reads_dates_in_the_databases_order() {
 
 #[test]
 fn nulls_that_are_not_distinct_clash_in_a_check_too() {
-    let table = "CREATE TABLE t (k int PRIMARY KEY, a text UNIQUE NULLS NOT DISTINCT); INSERT INTO t VALUES (1, NULL)";
+    let table = "CREATE TABLE t (k int PRIMARY KEY, a text, b text, UNIQUE NULLS NOT DISTINCT (a, b));
+        INSERT INTO t VALUES (1, 'x', NULL)";
     let Some(site) = since(15, table) else { return };
-    site.foreseen("k,a\n2,\n3,x\n", "--key k").counts("created 1, rejected 1").rejects(&[(2, "already used")]);
+    site.foreseen("k,a,b\n2,x,\n3,,x\n", "--key k").counts("created 1, rejected 1").rejects(&[(2, "already used")]);
 }
 
 #[test]

@@ -148,6 +148,6 @@ fn a_dotted_date_with_its_month_first_is_told_that_the_day_comes_first() {
 #[test]
 fn a_date_in_a_range_is_not_guessed_at() {
     let site = site("CREATE TABLE t (k int PRIMARY KEY, stay daterange, host inet)");
-    let file = "k;stay;host\n1;[01/02/24,03/04/24);\n2;[2024-02-01,2024-04-03);10.1.2.3\n";
+    let file = "k;stay;host\n1;(01-02-24,03/04/24];\n2;[2024-02-01,2024-04-03);10.1.2.3\n";
     site.import(file, "--date-order dmy").counts("created 1, rejected 1").rejects(&[(2, "written as 2024-12-31")]);
 }

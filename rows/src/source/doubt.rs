@@ -10,6 +10,7 @@ use crate::rules::Format;
 
 /// Under the first row of a block of titles.
 const MOST_TITLE_ROWS: usize = 10;
+const YEARS: std::ops::Range<u32> = 1900..2100;
 
 /// An earlier row that may be the header just as well, so that the rows under it would be lost as titles.
 pub fn rival<'a>(sample: &'a [Record], at: usize, is_known: IsKnown<'_>) -> Option<&'a Record> {
@@ -55,14 +56,15 @@ pub fn is_like_data(header: &Record, first: &Record, is_known: IsKnown<'_>) -> b
 }
 
 fn is_year(text: &str) -> bool {
-    text.parse().is_ok_and(|year: u16| (1900..2100).contains(&year))
+    text.parse().is_ok_and(|year| YEARS.contains(&year))
 }
 
 /// Its whole numbers rise in even steps, as those of months, sizes or years do.
 fn numbers_its_columns(header: &Record) -> bool {
     let numbers = Vec::from_iter(header.texts().filter_map(|text| trim(text).parse::<u32>().ok()));
     let steps = Vec::from_iter(numbers.windows(2).map(|pair| pair[1].saturating_sub(pair[0])));
-    steps.len() >= 2 && steps.iter().all(|step| *step > 0 && *step == steps[0])
+    let is_evident = steps.len() >= 2 || steps == [1] && (numbers[0] == 0 || YEARS.contains(&numbers[0]));
+    is_evident && steps.iter().all(|step| *step > 0 && *step == steps[0])
 }
 
 /// Two codes of one kind, such as `A-17` and `A-203`.

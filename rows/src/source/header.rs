@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use super::{Held, IsKnown, MAX_COLUMNS, MAX_WIDTH, ReadError, Record, returned, trim};
 use crate::convert::{date, number};
-use crate::names::fold;
 
 /// As the number of the header's row: the file has none.
 pub const NO_HEADER: u64 = 0;
@@ -14,16 +13,16 @@ const SAMPLE_BYTES: usize = 2 << 20;
 /// No column name is longer, and `is_known` need not be bothered with essays.
 const MAX_NAME_BYTES: usize = 1_000;
 
-/// The first rows that hold something, from the one above a given header row. That option does not apply to a rejects
-/// file.
+/// The first rows that hold something. Of those above a given header row, only the file's first is kept: it shows a
+/// rejects file, to which the option does not apply.
 pub fn sample(
     header_row: Option<u64>,
     mut next: impl FnMut(&mut Record) -> Result<bool, ReadError>,
 ) -> Result<Vec<Record>, ReadError> {
     let (mut rows, mut bytes) = (Vec::<Record>::new(), 0);
     let mut record = Record::default();
-    let mut from = header_row.unwrap_or(0).saturating_sub(1);
-    while rows.len() < SAMPLE_ROWS && (bytes < SAMPLE_BYTES || rows.len() < 3) && next(&mut record)? {
+    let mut from = header_row.unwrap_or(0);
+    while rows.len() < SAMPLE_ROWS && (bytes < SAMPLE_BYTES || rows.len() < 2) && next(&mut record)? {
         if rows.is_empty() && returned::is_header(&record) {
             from = 0;
         }
@@ -39,35 +38,16 @@ pub fn sample(
 /// Which row of the sample is the header.
 pub fn find(sample: &[Record], header_row: Option<u64>, is_known: IsKnown<'_>) -> Result<usize, ReadError> {
     match (sample.first(), header_row) {
-        (Some(first), _) if returned::is_header(first) => Ok(0),
+        (Some(first), _) if returned::is_header(first) || Some(first.row) == header_row => Ok(0),
         (Some(_), Some(NO_HEADER)) => Ok(0),
         (None, Some(NO_HEADER)) => Err(ReadError::Empty),
-        (_, Some(row)) => sample.iter().position(|found| found.row == row).ok_or(ReadError::NoHeaderAt(row)),
+        (_, Some(row)) => Err(ReadError::NoHeaderAt(row)),
         (None, None) => Err(ReadError::Empty),
         (Some(_), None) => {
             let shaped = by_shape(sample);
             Ok(by_names(sample, shaped, is_known).unwrap_or(shaped))
         }
     }
-}
-
-/// Takes the header and all above it out of the sample. In a header of two rows, a name that is merged over both stands
-/// in the upper one.
-pub fn take(sample: &mut Vec<Record>, at: usize, is_known: IsKnown<'_>) -> Record {
-    let mut rows = sample.drain(..=at);
-    let mut header = rows.next_back().unwrap_or_default();
-    let known = known_names(&header, is_known);
-    // Under a better header, this one may be a row with secrets.
-    let is_part = |above: &Record| above.row + 1 == header.row && known_names(above, is_known) <= known;
-    let Some(above) = rows.next_back().filter(is_part) else { return header };
-    let takes_any = known == 0 && above.filled() > 1 && !above.texts().map(trim).any(is_value);
-    for (position, name) in above.texts().map(trim).enumerate().take(MAX_COLUMNS) {
-        let is_name = (1..=MAX_NAME_BYTES).contains(&name.len()) && (takes_any || is_known(name));
-        if is_name && trim(header.text(position)).is_empty() && !header.texts().any(|own| fold(own) == fold(name)) {
-            header.set(position, name, Held::Text);
-        }
-    }
-    header
 }
 
 /// A number or a date, which a name seldom is.

@@ -15,6 +15,8 @@ use crate::problem::{Problem, quoted};
 pub const NOT_AN_OBJECT: &str = "the row is not a valid JSON object";
 /// Far more than data has, and far less than exhausts PostgreSQL's stack.
 pub const MAX_JSON_DEPTH: usize = 200;
+/// Among JSON Lines, a line that is still open after this many bytes counts as broken.
+const LONGEST_SPANNING_OBJECT: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Framing {
@@ -64,10 +66,6 @@ pub fn starts(text: &str) -> bool {
         || text.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with(['{', '[', ']', '"']))
 }
 
-fn first_value(text: &str) -> Option<&str> {
-    Some(serde_json::Deserializer::from_str(text).into_iter::<&RawValue>().next()?.ok()?.get())
-}
-
 impl Json {
     /// Goes through up to `survey` bytes of `first` for the columns; `again` is the same text, to read.
     pub fn open(first: Text, again: Text, survey: u64) -> Result<Self, ReadError> {
@@ -75,7 +73,6 @@ impl Json {
         let framing = match start.lines().next().map(str::trim_end) {
             _ if start.starts_with('[') => Framing::Array(Place::Before),
             Some("{") => Framing::Sequence,
-            _ if first_value(start).is_some_and(|value| value.contains(['\n', '\r'])) => Framing::Sequence,
             _ => Framing::Lines,
         };
         let mut json = Self { text: first, framing, columns: Columns::default(), rows: 0, is_partly_surveyed: false };
@@ -140,11 +137,18 @@ impl Json {
     /// How long the next value is. `None` if more text is needed to tell.
     fn value_length(&self) -> Result<Option<usize>, ReadError> {
         let (rest, ended) = (self.text.rest(), self.text.ended());
+        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
         if self.framing == Framing::Lines {
             let end = memchr::memchr2(b'\n', b'\r', rest.as_bytes()).unwrap_or(rest.len());
-            return Ok(past_line_end(rest.as_bytes(), end, ended).map(|_| end));
+            // An object that goes on in the next lines is one row, or those inside it would pass for rows.
+            match (rest.starts_with('{') && !rest[..end].ends_with('}')).then(|| values.next()).flatten() {
+                Some(Ok(value)) if value.get().len() > end => return Ok(Some(value.get().len())),
+                Some(Err(error)) if error.is_eof() && !ended && rest.len() < LONGEST_SPANNING_OBJECT => {
+                    return Ok(None);
+                }
+                _ => return Ok(past_line_end(rest.as_bytes(), end, ended).map(|_| end)),
+            }
         }
-        let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
         match values.next() {
             Some(Err(error)) if ended || !error.is_eof() => {
                 let line = self.text.line + (error.line() as u64).saturating_sub(1);

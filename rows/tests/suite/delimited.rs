@@ -84,6 +84,8 @@ fn a_first_row_of_values_is_doubted_as_a_header() {
         ("A-9,hinge\nA-10,valve", true),
         ("Ann,ann@example.org\nBo,bo@example.com", true),
         ("Country,2023,2024\nChad,1,2", false),
+        ("Country,2023,2024\nChad,1950,2210", false),
+        (",0,1\n0,5,6", false),
         ("Shoe,38,40,42\nBoot,1,0,7", false),
         ("Address 1,Address 2\n4 Mill Lane,Flat 2", false),
         ("Country,1/22/20\nChad,1", false),
@@ -190,18 +192,4 @@ fn what_is_no_table_is_called_by_its_name() {
         assert_says(&refusal(file, &options), &[word]);
     }
     assert_eq!(table(open("BMI,MZ\n", &[])), ["BMI|MZ"]);
-}
-
-#[test]
-fn a_name_above_a_gap_in_the_header_belongs_to_it() {
-    let file = "Name,Address,\n,Street,City\nAnn,Mill Lane,York";
-    let second_row = ReadOptions { header_row: Some(2), ..ReadOptions::default() };
-    let known = ["name", "street", "city"];
-    for (options, known) in [(&ReadOptions::default(), &known[..]), (&second_row, &known), (&second_row, &[])] {
-        assert_eq!(table(open_with(file, options, known).unwrap()), ["Name|Street|City", "3:Ann|Mill Lane|York"]);
-    }
-    assert_eq!(
-        open("Customers\n,Street,City\n0,Mill Lane,York", &["street", "city"]).headers(),
-        ["", "Street", "City"]
-    );
 }

@@ -11,7 +11,7 @@ fn the_columns_are_the_members_of_all_objects() {
         (r#"{"k": "a\u00e9", "n": 12345678901234567890.10}"#, r#"{"doc": {"x": [1]}, "k": "b", "n": null}"#);
     let wanted = ["k|n|doc", "1:aé|12345678901234567890.10|", r#"2:b||{"x": [1]}"#];
     let indented = format!("{{\n{}\n{{\n{}", &first[1..], &second[1..]);
-    let (hanging, joined) = (format!("{}\n{second}", first.replace(", ", ",\n ")), format!("[{first}]\n[{second}]"));
+    let (hanging, joined) = (format!("{first}\n{}", second.replace(": {", ":\n{")), format!("[{first}]\n[{second}]"));
     for file in [
         hanging,
         joined,

@@ -123,3 +123,11 @@ fn a_code_comes_back_from_what_a_spreadsheet_makes_of_it_but_not_from_an_edit() 
     }
     assert_eq!(grid(&reject_all(open("k,v\na,501", &["k"])))[1][2], "'=k is wrong");
 }
+
+#[test]
+fn a_code_that_is_at_fault_gets_no_note() {
+    let mut file = Writer::new(Vec::new(), "the-id", &["a".into(), "b".into()], [(1, "b".into())].into()).unwrap();
+    let reject = Reject { row: 2, line: 2, problems: vec![Problem::of_column("a, b", "not in p")] };
+    file.write(&reject, &["x".into(), "00501".into()]).unwrap();
+    assert_eq!(grid(&file.finish().unwrap())[1][2], "a, b is not in p");
+}

@@ -126,8 +126,8 @@ fn so_does_one_in_an_ods_file() {
         let cell = r#"<table:table-cell office:value-type="float" office:value="501">"#;
         format!("<table:table-row>{cell}<text:p>{shown}</text:p></table:table-cell></table:table-row>")
     };
-    let rows = ods_row(&["code"]) + &["00501", "(000) 05-01", "INV-0.501", "0501.00"].map(row).concat();
-    assert_eq!(values(open(ods(&rows), &[]), &[TEXT]), ["00501", "0000501", "0501", "501"]);
+    let rows = ods_row(&["code"]) + &["00501", "(000) 05-01", "INV-05.01", "0501.00", "0.501K"].map(row).concat();
+    assert_eq!(values(open(ods(&rows), &[]), &[TEXT]), ["00501", "0000501", "0501", "501", "501"]);
 }
 
 #[test]

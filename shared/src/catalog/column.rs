@@ -230,16 +230,10 @@ impl Column {
 
 /// Inside a range or a composite value, PostgreSQL takes `01/02/24` for a date that starts with its year.
 fn has_guessed_dates(given: &str, read: &str) -> bool {
-    static DATE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"\b(\d\d?)[./-](\d\d?)[./-](\d\d?)\b").expect("the pattern is valid"));
-    let is_guessed = |date: regex::Captures| {
-        let short = format!("{:0>2}-{:0>2}-{:0>2}", &date[1], &date[2], &date[3]);
-        ["19", "20"]
-            .iter()
-            .map(|century| format!("{century}{short}"))
-            .any(|iso| read.contains(&iso) && !given.contains(&iso))
-    };
-    DATE.captures_iter(given).any(is_guessed)
+    static UNCLEAR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\b\d\d?[./-]\d\d?[./-]\d\d?\b").expect("the pattern is valid"));
+    static PRINTED: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"\d{4}-\d\d-\d\d").expect("the pattern is valid"));
+    UNCLEAR.find_iter(given).count() > UNCLEAR.find_iter(read).count() && PRINTED.is_match(read)
 }
 
 /// No cast reads a composite value without its fields' scales, so the only sign of rounding is that some decimals of

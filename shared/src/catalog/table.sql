@@ -66,8 +66,11 @@ foreign_keys AS (
                    format('referred.%I', b.attname), '::' || casts.referred,
                    format(' OPERATOR(%s.%s) ', oprnamespace::regnamespace, oprname),
                    format('referring.%I', a.attname), '::' || casts.referring,
-                   (SELECT format(' COLLATE %s.%I', collnamespace::regnamespace, collname) FROM pg_collation
-                    WHERE oid = b.attcollation AND oid <> a.attcollation)), ' AND ' ORDER BY n) AS comparison
+                   -- Only where it is needed, as it keeps an index with the other collation from being used.
+                   (SELECT format(' COLLATE %s.%I', theirs.collnamespace::regnamespace, theirs.collname)
+                    FROM pg_collation theirs JOIN pg_collation ours ON ours.oid = a.attcollation AND ours.oid <> theirs.oid
+                    WHERE theirs.oid = b.attcollation
+                      AND ('default' NOT IN (theirs.collname, ours.collname) OR NOT ours.collisdeterministic))), ' AND ' ORDER BY n) AS comparison
         FROM unnest(conkey, confkey, conpfeqop) WITH ORDINALITY pair (own, other, operator, n)
         JOIN pg_attribute a ON (a.attrelid, a.attnum) = (conrelid, own)
         JOIN pg_attribute b ON (b.attrelid, b.attnum) = (confrelid, other)

@@ -64,26 +64,36 @@ pub struct ByIndex<'a> {
 impl ByIndex<'_> {
     /// The stored row that the index finds equal to each of `given`, by the given row's number.
     pub async fn find(&self, tx: &mut Tx, given: Values) -> Result<Vec<(usize, String)>> {
-        let (keys, mut equal) = key_match(self.index);
-        if self.given_inside && self.index.nulls_equal {
-            for (n, (equal, part)) in equal.iter_mut().zip(&self.index.parts).enumerate() {
-                *equal += &format!(" OR {} IS NULL AND given.\"rowlift {n}\" IS NULL", part.collated());
-            }
-        }
+        let (keys, equal) = key_match(self.index);
         let condition = self.index.condition.as_ref().map(|condition| &condition.sql);
+        let (select, table, lock) = (commas(self.select), self.table.relation.only(), self.lock.sql());
         // `OFFSET 0` keeps the planner from reading the whole table, whatever its statistics say.
+        let search = |equal| format!("(SELECT {select} FROM {table} stored WHERE {} OFFSET 0 {lock})", all(equal));
         let sql = format!(
             "SELECT {N}, stored.* FROM (SELECT {N}, {keys} FROM {values} given WHERE {inside}) given,
-             LATERAL (SELECT {select} FROM {table} stored WHERE {equal} OFFSET 0 {lock}) stored",
+             LATERAL ({searches}) stored",
             values = given.sql_with_computed(self.table),
             inside = all(condition.iter().filter(|_| self.given_inside)),
-            select = commas(self.select),
-            table = self.table.relation.only(),
-            equal = all(equal),
+            searches = Vec::from_iter(self.with_nulls(equal).into_iter().map(search)).join(" UNION ALL "),
             keys = commas(keys),
-            lock = self.lock.sql(),
         );
         given.fetch(tx, sql).await?.iter().map(|row| Ok((number(row)?, line_of(row, 1)?))).collect()
+    }
+
+    /// Under `NULLS NOT DISTINCT`, the conditions for each way in which parts can be NULL. With `OR` in their place,
+    /// only the index's first part would be searched.
+    fn with_nulls(&self, equal: Vec<String>) -> Vec<Vec<String>> {
+        const MOST_PARTS: usize = 4;
+        let is_filled = |name: &String| self.table.column(name).is_some_and(|column| column.not_null);
+        let parts = self.index.parts.iter().enumerate().filter(|_| self.given_inside && self.index.nulls_equal);
+        let mut ways = vec![equal];
+        for (n, part) in parts.filter(|(_, part)| !part.column.as_ref().is_some_and(is_filled)).take(MOST_PARTS) {
+            for mut way in ways.clone() {
+                way[n] = format!("{} IS NULL AND given.\"rowlift {n}\" IS NULL", part.collated());
+                ways.push(way);
+            }
+        }
+        ways
     }
 }
 

@@ -178,7 +178,7 @@ async fn test_part(
             row.line.is_some() && recipe.lines.iter().any(|of| of.link.columns.contains(&part.fields[n].column.name))
         };
         let may_be_broken_already = matches!(constraint, Constraint::Check(check) if check.spares_older_rows);
-        (is_new || write.touches(fields) || may_be_broken_already)
+        (is_new || write.touches(fields) || may_be_broken_already && !may_be_mended)
             && fields.iter().all(|n| is_known(&row.cells[*n]) && !lacks_link(n))
             && !is_to_parent
             && (recipe.options.is_check() || !may_be_mended)

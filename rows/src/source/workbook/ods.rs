@@ -262,7 +262,8 @@ fn is_error(text: &str) -> bool {
 fn code_digits(number: f64, shown: &str) -> usize {
     let digits = || shown.bytes().filter(u8::is_ascii_digit).map(|digit| f64::from(digit - b'0'));
     let is_the_number = digits().fold(0.0, |sum, digit| sum * 10.0 + digit) == number;
-    let has_decimals = number == 0.0 && shown.contains(['.', ',']);
+    let has_decimals =
+        matches!(shown.trim_start_matches(|c: char| !c.is_ascii_digit()).as_bytes(), [b'0', b'.' | b',', ..]);
     Some(digits().count()).filter(|count| is_the_number && !has_decimals && *count <= MOST_DIGITS).unwrap_or(0)
 }
 
