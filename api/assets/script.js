@@ -115,6 +115,14 @@ function dependentMenus(menus) {
 
 function matching(form) {
   const menus = all(".matching select", form);
+  // The columns shown are those of the old reading, so a new one comes first.
+  form.addEventListener("submit", (event) => {
+    const reading = document.querySelector("#reading");
+    const isNew = (menu) => form.elements[menu.name] && form.elements[menu.name].value !== menu.value;
+    if (event.submitter?.hasAttribute("formaction") || !all("select", reading).some(isNew)) return;
+    event.preventDefault();
+    reading.requestSubmit();
+  });
   function showColumn(menu) {
     const head = menu.closest("th");
     for (const row of head.closest("table").rows) row.cells[head.cellIndex].classList.toggle("left-out", !menu.value);

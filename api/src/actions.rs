@@ -1,5 +1,6 @@
 //! What the API and the dashboard do to an import, with the caller's right to it tested.
 
+use rowlift_rows::source::NO_HEADER;
 use rowlift_shared::imports::deliveries::{self, Owed};
 use rowlift_shared::imports::summary::UndoFigures;
 use rowlift_shared::imports::{admission, control, preview};
@@ -47,7 +48,8 @@ impl Web {
 
     pub async fn configure(&self, visible: &Visible, options: Options) -> Result<()> {
         visible.may_map(&self.app)?;
-        let map = options.map.clone();
+        // "Column 1" says nothing of the next file.
+        let map = if options.header_row == Some(NO_HEADER) { Default::default() } else { options.map.clone() };
         control::configure(&self.app, visible.import.id, options).await?;
         Ok(preview::remember(&self.app, &visible.import, &map).await?)
     }

@@ -35,6 +35,9 @@ fn a_messy_file_goes_through_the_wizard_and_is_fixed_and_undone() {
     ana.choose("Artikel", "Name");
     ana.press("Check the file");
     ana.sees("What does 03/04/2024 mean?");
+    ana.press("March 4, 2024");
+    ana.sees("Released on is read with the month first");
+    ana.press("Change");
     ana.press("3 April 2024");
 
     ana.sees("New 0 Changed 1 Unchanged 0 Skipped 0 With problems 4");
@@ -234,4 +237,41 @@ fn a_workbook_has_its_sheet_chosen_and_a_doubtful_file_needs_insisting() {
     ana.sees("This may be the wrong file");
     ana.press("Import 1 row anyway");
     ana.sees("1 of 150 rows imported");
+}
+
+#[test]
+fn a_review_that_is_out_of_date_starts_nothing() {
+    let site = Site::new();
+    let _server = serve(&site, "up", "");
+    let (ana, root) = (Browser::signed_in(&site), Client::of(&site, "root --admin"));
+    ana.open("/new/products");
+    ana.upload("prices.csv", "sku,name\nA,Lamp\n");
+    ana.press("Check the file");
+    ana.sees("Import 1 row");
+    let import = format!("/api{}", ana.evaluate("location.pathname").as_str().unwrap());
+    root.ask(&format!("POST {import}/check")).json(200);
+    root.follow(&import);
+    ana.press("Import 1 row");
+    ana.sees("review it again");
+    assert_eq!(site.number("SELECT count(*) FROM products"), 0);
+}
+
+#[test]
+fn a_file_without_a_header_is_read_again_before_it_is_checked_and_leaves_no_habit() {
+    let site = Site::new();
+    let _server = serve(&site, "up", "");
+    let ana = Browser::signed_in(&site);
+    for _ in 0..2 {
+        ana.open("/new/products");
+        ana.upload("bare.csv", "A-1,Lamp\nA-2,Desk\n");
+        ana.sees("The first row looks like data");
+        ana.choose("Column names are in", "No row");
+        ana.press("Check the file");
+        ana.sees("no column names");
+        assert!(!ana.text().contains("As last time"));
+        ana.choose("Column 1", "SKU");
+        ana.choose("Column 2", "Name");
+        ana.press("Check the file");
+        ana.sees("Import 2 rows");
+    }
 }

@@ -7,6 +7,7 @@ use axum::Form;
 use axum::extract::{Query, State};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
+use rowlift_rows::names::fold;
 use rowlift_rows::source::{NO_HEADER, ReadAs};
 use rowlift_shared::destination::{FieldInfo, Slot};
 use rowlift_shared::imports::Import;
@@ -178,12 +179,17 @@ fn heading(column: &PreviewColumn) -> String {
 }
 
 /// What to say under a column's menu, and the class that colours it.
-fn remark(column: &PreviewColumn) -> (&'static str, &'static str) {
+fn remark(column: &PreviewColumn, fields: &[FieldInfo]) -> (&'static str, &'static str) {
+    let names_another =
+        |own: &String| fields.iter().any(|it| it.name != *own && fold(&it.name) == fold(&column.header));
     match (column.basis, &column.field) {
         (Basis::Preset, _) => ("Always so", "calm"),
         (Basis::Remembered, None) => ("Left out, as last time", "calm"),
         (_, None) => ("Not imported", "calm"),
         (Basis::Similar, _) => ("A guess: is it right?", "warn"),
+        (Basis::Remembered, Some(own)) if names_another(own) => {
+            ("As last time, despite its name: is it right?", "warn")
+        }
         (Basis::Remembered, _) => ("As last time", "good"),
         _ => ("Matched", "good"),
     }

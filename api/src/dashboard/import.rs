@@ -77,7 +77,9 @@ impl Shown {
 
     pub fn shares(&self) -> Vec<Share> {
         let mode = self.import.plan.as_ref().and_then(|plan| plan.options.mode);
-        tally::shares(&self.summary, mode == Some(Mode::Insert))
+        let target = &self.import.request.target;
+        let skips_others = target.skip_rows_without_key || target.lines.iter().any(|lines| !lines.skip_zero.is_empty());
+        tally::shares(&self.summary, mode == Some(Mode::Insert) && !skips_others)
     }
 
     /// Notifications that are pending or refused.

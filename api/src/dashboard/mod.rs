@@ -39,6 +39,7 @@ pub fn routes() -> Router<Web> {
         .route("/imports/{id}", get(import::page))
         .route("/imports/{id}/columns", get(columns::page).post(columns::save))
         .route("/imports/{id}/answer", post(review::answer))
+        .route("/imports/{id}/ask-again", post(review::ask_again))
         .route("/imports/{id}/replace", post(review::replace))
         .route("/imports/{id}/start", post(review::start))
         .route("/imports/{id}/progress", get(progress::events))
@@ -86,8 +87,9 @@ pub fn trouble(problem: &Problem, method: &Method, uri: &Uri) -> Response {
     let import = parent.filter(|parent| parent.starts_with("/imports/"));
     let title = match problem.status() {
         StatusCode::UNAUTHORIZED => {
-            let here =
-                uri.path_and_query().map(|here| here.as_str()).filter(|here| method == Method::GET && *here != "/");
+            // A download would leave the browser on the sign-in page.
+            let is_page = |here: &&str| method == Method::GET && *here != "/" && !here.starts_with("/api/imports/");
+            let here = uri.path_and_query().map(|here| here.as_str()).filter(is_page);
             let query = here.or(import).map(|next| format!("?next={}", encoded(next))).unwrap_or_default();
             return Redirect::to(&format!("/sign-in{query}")).into_response();
         }

@@ -78,6 +78,7 @@ fn verdict(shown: &Shown) -> Verdict {
             )
         }
         Status::Completed if total == 0 => verdict("calm", "info", "The file has no rows", so_far),
+        Status::Completed if written == 0 && summary.differing > 0 => verdict("calm", "info", "No row was new", so_far),
         Status::Completed if written == 0 => verdict("good", "check", "Everything was up to date", so_far),
         Status::Completed => verdict("good", "check", &format!("{} imported", words::rows(total)), took),
         Status::Undone => {
@@ -133,6 +134,11 @@ pub async fn undo(State(web): State<Web>, visible: Visible) -> Result<Response> 
 }
 
 impl UndoPage<'_> {
+    /// It would only use up the import's one undo.
+    fn is_in_vain(&self) -> bool {
+        self.undo.kept > 0 && self.undo.deleted + self.undo.restored == 0
+    }
+
     /// An all-or-nothing import is undone whole or not at all.
     fn is_blocked(&self) -> bool {
         self.undo.kept > 0 && self.shown.import.plan.as_ref().is_some_and(|plan| plan.options.is_atomic())

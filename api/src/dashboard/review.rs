@@ -5,10 +5,10 @@ use std::ops::ControlFlow;
 
 use askama::Template;
 use axum::Form;
-use axum::extract::State;
+use axum::extract::{Query, State};
 use axum::response::Response;
 use chrono::Utc;
-use rowlift_rows::convert::{Ambiguity, Column, convert_one};
+use rowlift_rows::convert::{Ambiguity, Column, Reading, convert_one};
 use rowlift_rows::names::closest;
 use rowlift_rows::problem::ProblemGroup;
 use rowlift_rows::source::trim;
@@ -16,7 +16,7 @@ use rowlift_shared::choices::{self, Choices};
 use rowlift_shared::destination::Slot;
 use rowlift_shared::imports::Import;
 use rowlift_shared::imports::rejected::Rejected;
-use rowlift_shared::imports::status::Status;
+use rowlift_shared::imports::status::{Event, Status};
 use rowlift_shared::options::{Options, Percent};
 
 use super::import::{self, Shown, Step};
@@ -92,6 +92,16 @@ impl Page<'_> {
         Some(Mend { name: cell_name(field, value), suggestion: suggestion.map(str::to_owned) })
     }
 
+    /// The user's answers to questions, each with its field.
+    fn answers(&self) -> Vec<(&str, String)> {
+        let in_words = |reading: &Reading| {
+            let mark = reading.decimal.map(|mark| format!("a decimal {mark}"));
+            mark.or(reading.date_order.map(|order| format!("the {}", order.describe())))
+        };
+        let readings = self.shown.import.request.options.readings.iter();
+        readings.filter_map(|(field, reading)| Some((field.as_str(), in_words(reading)?))).collect()
+    }
+
     fn can_mend(&self) -> bool {
         let problems = &self.shown.summary.problems;
         problems.iter().any(|problem| problem.values.iter().any(|bad| self.mend(problem, &bad.value).is_some()))
@@ -146,6 +156,12 @@ pub async fn answer(State(web): State<Web>, visible: Visible, Form(form): Form<P
     check_again(&web, &visible, options).await
 }
 
+pub async fn ask_again(State(web): State<Web>, visible: Visible, Form(form): Form<Pairs>) -> Result<Response> {
+    let mut options = visible.import.request.options.clone();
+    options.readings.remove(value(&form, "column").unwrap_or_default());
+    check_again(&web, &visible, options).await
+}
+
 pub async fn replace(State(web): State<Web>, visible: Visible, Form(form): Form<Pairs>) -> Result<Response> {
     visible.may_map(&web.app)?;
     let blanked = prefixed(&form, "blank.").map(|(name, _)| (name, ""));
@@ -190,10 +206,14 @@ async fn check_again(web: &Web, visible: &Visible, options: Options) -> Result<R
     import::act(web, visible, Action::Check).await
 }
 
-pub async fn start(State(web): State<Web>, visible: Visible) -> Result<Response> {
-    let request = &visible.import.request;
+pub async fn start(State(web): State<Web>, visible: Visible, Query(query): Query<Pairs>) -> Result<Response> {
+    let Import { request, status, run, .. } = &visible.import;
+    let is_stale = value(&query, "check").is_some_and(|shown| shown != run.to_string() || *status != Status::Checked);
+    if is_stale && visible.import.after(Event::Start).is_ok() {
+        return Err(Problem::conflict("this import has been changed since that page was shown; review it again"));
+    }
     // The user has seen the warning that a halt would give, and goes on.
-    if visible.import.status == Status::Checked
+    if *status == Status::Checked
         && halts(&visible.import)
         && request.restricted
         && request.target.presets.halt_above.is_none()

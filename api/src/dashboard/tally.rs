@@ -14,7 +14,7 @@ pub struct Share {
     pub width: f64,
 }
 
-/// `keeps_stored` is insert mode, where a skipped row is one that the table has.
+/// Under `keeps_stored`, a skipped row is one that the table has.
 pub fn shares(summary: &Summary, keeps_stored: bool) -> Vec<Share> {
     let counts = summary.rows.counts;
     let outcomes = [

@@ -32,10 +32,14 @@ pub fn obstacle(waiting_for: &str) -> String {
 
 /// `not in categories.name` becomes `not one of the existing categories`.
 pub fn rule(message: &str) -> String {
-    static LOOKUP: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"^(not|must be) in (?:\w+\.)?(\w+)\.\w+$").expect("the pattern is valid"));
+    static LOOKUP: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^(not|must be) in (?:\w+\.)?(\w+)\.\w+(, or not allowed here)?$").expect("the pattern is valid")
+    });
     match LOOKUP.captures(message) {
-        Some(found) => format!("{} one of the existing {}", &found[1], title(&found[2]).to_lowercase()),
+        Some(found) => {
+            let which = if found.get(3).is_some() { "available" } else { "existing" };
+            format!("{} one of the {which} {}", &found[1], title(&found[2]).to_lowercase())
+        }
         None => message.into(),
     }
 }
@@ -139,6 +143,11 @@ mod tests {
         for (message, expected) in cases {
             assert_eq!(plain(message), expected);
         }
+    }
+
+    #[test]
+    fn a_lookup_is_named_for_its_table() {
+        assert_eq!(rule("not in teams.name, or not allowed here"), "not one of the available teams");
     }
 
     #[test]

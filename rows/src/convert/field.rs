@@ -45,7 +45,7 @@ impl Field {
             cell.text = trim(cell.text);
         }
         if let Some(replacement) = column.replace.get(cell.text) {
-            cell = Cell { line: cell.line, ..Cell::new(trim(replacement), Held::Text) };
+            cell = Cell { line: cell.line, ..Cell::new(trim(replacement), Held::Replacement) };
         }
         if cell.text.is_empty() || self.nulls.iter().any(|null| null == cell.text) {
             return Ok(None);

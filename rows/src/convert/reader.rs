@@ -150,6 +150,8 @@ impl Reader {
         if mark == DecimalMark::Point && cell.held.is_number() {
             self.held_a_fraction = true;
             return Ok(());
+        } else if cell.held == Held::Replacement {
+            return Ok(());
         }
         let vote = self.marks.vote(mark);
         vote.map_err(|usual| Flaw::new(format!("not a number with a decimal {usual}, as this column has them")))
@@ -158,6 +160,7 @@ impl Reader {
     fn day(&mut self, day: Day, cell: Cell<'_>) -> Result<NaiveDate, Flaw> {
         match day {
             Day::Plain(date) => Ok(date),
+            Day::Only(_, date) if cell.held == Held::Replacement => Ok(date),
             Day::Only(order, date) => self.orders.vote(order).map(|()| date).map_err(|usual| {
                 Flaw::new(format!("not a date with the {}, as this column has them", usual.describe()))
             }),

@@ -51,7 +51,7 @@ pub enum DateOrder {
 }
 
 impl DateOrder {
-    pub(crate) fn describe(self) -> &'static str {
+    pub fn describe(self) -> &'static str {
         match self {
             Self::Dmy => "day first",
             Self::Mdy => "month first",

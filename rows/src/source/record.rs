@@ -23,6 +23,8 @@ pub(crate) enum Held {
     CutNumber,
     /// `#DIV/0!`, or a formula that was never calculated.
     Error,
+    /// Typed by the user in place of a cell. It shows nothing of how the file writes its own.
+    Replacement,
     JsonString,
     /// A JSON object, list or boolean.
     Json,

@@ -85,3 +85,13 @@ fn a_right_guess_takes_one_pass_and_a_wrong_one_two() {
     let readings: Vec<_> = after(1).converter.readings().into_values().map(|r| (r.decimal, r.date_order)).collect();
     assert_eq!(readings, [(Some(DecimalMark::Comma), None), (None, Some(DateOrder::Mdy))]);
 }
+
+#[test]
+fn a_replacement_has_no_say_in_how_the_files_own_cells_are_read() {
+    let file = "n|due|paid\n1.250|03/04/2024|25/12/2024\ntbd|tbd|26/12/2024";
+    let mut columns = columns(&[NUMERIC, Kind::Date, Kind::Date]);
+    columns[0].replace.insert("tbd".into(), "9,50".into());
+    columns[1].replace.insert("tbd".into(), "12/31/2024".into());
+    let rows = convert(open(file, &[]), columns, conventions(), 0).unwrap().rows;
+    assert_eq!(rows, ["1.250|2024-04-03|2024-12-25", "9.50|2024-12-31|2024-12-26"]);
+}
