@@ -122,7 +122,9 @@ impl Lookup {
         let missing: Vec<usize> = (0..names.len()).filter(|&n| found[n] == Found::None).collect();
         if self.is_by_text() && !missing.is_empty() {
             let names: Vec<&str> = missing.iter().map(|&n| names[n]).collect();
-            let loosely = self.join(tx, &names, "lower(name::text COLLATE \"default\") = lower(cell)").await?;
+            // A cast adds the mask to an `inet`, where printing leaves it out.
+            let name = if self.by.is_native() { "name::text".into() } else { self.by.as_text("name") };
+            let loosely = self.join(tx, &names, &format!("lower(({name}) COLLATE \"default\") = lower(cell)")).await?;
             missing.into_iter().zip(loosely).for_each(|(n, loosely)| found[n] = loosely);
         }
         Ok(found)

@@ -39,7 +39,9 @@ static ANY_OF: LazyLock<Regex> =
 
 /// A check's condition without the casts that PostgreSQL adds: `price >= 0`, `size in ('s', 'm')`.
 pub fn condition(sql: &str) -> String {
-    let one_line = sql.split_whitespace().collect::<Vec<_>>().join(" ");
+    static OPERATOR: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"OPERATOR\([^.()]+\.([^()]+)\)").expect("the pattern is valid"));
+    let one_line = OPERATOR.replace_all(sql, "$1").split_whitespace().collect::<Vec<_>>().join(" ");
     ANY_OF.replace_all(&CAST.replace_all(&one_line, "$1"), "in ($1)").into_owned()
 }
 
@@ -49,5 +51,6 @@ mod tests {
     fn casts_go_and_strings_stay() {
         let sql = "price >= 0::numeric AND (size::text = ANY (ARRAY['a::b'::character varying, 'm'::text]::text[]))";
         assert_eq!(super::condition(sql), "price >= 0 AND (size in ('a::b', 'm'))");
+        assert_eq!(super::condition("e OPERATOR(ext.<>) 'bad'"), "e <> 'bad'");
     }
 }

@@ -119,3 +119,12 @@ fn a_row_that_lacks_a_required_cell_is_told_of_its_constraints_too() {
         import.counts("created 1, rejected 2").rejects(&all);
     }
 }
+
+#[test]
+fn a_bad_row_spares_its_neighbours_among_hash_partitions_of_a_domain() {
+    let site = site(
+        "CREATE DOMAIN code AS text; CREATE TABLE t (k code PRIMARY KEY, q int CHECK (q > 0)) PARTITION BY HASH (k);
+         CREATE TABLE all_of_t PARTITION OF t FOR VALUES WITH (MODULUS 1, REMAINDER 0)",
+    );
+    site.foreseen("k,q\n3,1\n4,1\n5,-1\n", "").counts("created 2, rejected 1");
+}

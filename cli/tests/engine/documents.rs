@@ -175,3 +175,26 @@ fn a_link_that_was_declared_serial_is_not_taken_for_a_lagging_sequence() {
     );
     site.foreseen("no,item\nA,tea\nA,tea\nB,tea\n", "").counts("created 1, rejected 2");
 }
+
+#[test]
+fn lines_are_found_by_their_foreign_keys_own_equality() {
+    let site = configured(
+        "CREATE SCHEMA ext; CREATE EXTENSION citext SCHEMA ext; CREATE TABLE t (k ext.citext PRIMARY KEY);
+         CREATE TABLE lines (of ext.citext REFERENCES t ON DELETE CASCADE, x int)",
+        "targets.t.lines.table = 'lines'",
+    );
+    let import = site.import("k,x\nAb,1\n", "").counts("created 1");
+    site.sql("INSERT INTO lines VALUES ('ab', 99)");
+    site.import("k,x\nAb,1\nAb,99\n", "").counts("unchanged 2");
+    import.undoes("kept 1");
+    site.gives("SELECT count(*) FROM lines", &["2"]);
+}
+
+#[test]
+fn a_header_needs_what_its_lines_refer_to() {
+    let site = configured(
+        "CREATE TABLE t (k int PRIMARY KEY, c text UNIQUE); CREATE TABLE lines (of text REFERENCES t (c), x int)",
+        "targets.t.lines.table = 'lines'",
+    );
+    site.foreseen("k,c,x\n1,,5\n2,b,6\n", "--key k").counts("created 1, rejected 1").rejects(&[(2, "c is required")]);
+}

@@ -95,7 +95,7 @@ pub struct Reference {
     /// `NOT ENFORCED`: it refuses nothing.
     #[serde(default)]
     pub is_unenforced: bool,
-    /// SQL that holds where the row `referring` refers to the row `referred`.
+    /// See [`Reference::refers`].
     #[serde(default)]
     comparison: Option<String>,
     pub deferrable: bool,
@@ -138,8 +138,12 @@ impl Relation {
 impl Reference {
     /// For one of `foreign_keys`: SQL that holds where the row `referring` has a row to refer to.
     pub fn finds_its_row(&self) -> String {
-        let comparison = self.comparison(&self.columns, &self.other_columns);
-        format!("EXISTS (SELECT FROM {} referred WHERE {comparison})", self.other.only())
+        format!("EXISTS (SELECT FROM {} referred WHERE {})", self.other.only(), self.refers())
+    }
+
+    /// For one of `foreign_keys`: SQL that holds where the row `referring` refers to the row `referred`.
+    pub fn refers(&self) -> String {
+        self.comparison(&self.columns, &self.other_columns)
     }
 
     /// For one of `referrers`: SQL that holds where a row `referring` that meets `condition` refers to `referred`.

@@ -4,14 +4,18 @@
 //! The references are matched by sorting. The tree itself is the one thing that the plan holds in memory for each
 //! row: four bytes, and twelve for each reference.
 
+use std::borrow::Cow;
+
 use anyhow::Result;
 use rowlift_rows::line;
 use rowlift_rows::sort::Sorter;
+use rowlift_shared::catalog::Column;
 use rowlift_shared::recipe::{Field, Recipe};
 
 use super::SIDE_SORT_BYTES;
 use crate::unit::{Kin, PENDING, Parent, is_known};
 use crate::write::judge::Write;
+use crate::write::same::plain;
 
 /// Of the rows that share a name, enough to let a lookup find the exact one or see that there are several.
 const MOST_NAMESAKES: usize = 4;
@@ -33,6 +37,8 @@ pub fn looked_up_field(recipe: &Recipe, field: &Field) -> Option<usize> {
 struct Tie {
     from: Vec<usize>,
     to: Vec<usize>,
+    /// Those of `to`.
+    columns: Vec<Column>,
     is_lookup: bool,
     ignores_case: bool,
 }
@@ -46,17 +52,23 @@ impl Tie {
 
 fn ties(recipe: &Recipe) -> Vec<Tie> {
     let main = &recipe.main;
+    let columns = |fields: &[usize]| fields.iter().map(|&n| main.fields[n].column.clone()).collect();
     let own_keys = main.table.foreign_keys.iter().filter(|key| key.other.sql == main.table.relation.sql);
     let by_key = own_keys.filter_map(|key| {
         let given = |columns| main.positions(columns).filter(|fields| fields.iter().any(|&n| n < main.given));
         let (from, to) = (given(&key.columns)?, given(&key.other_columns)?);
         let ignores_case = to.iter().any(|&n| main.fields[n].column.type_name() == "citext");
-        Some(Tie { from, to, is_lookup: false, ignores_case })
+        Some(Tie { columns: columns(&to), from, to, is_lookup: false, ignores_case })
     });
     let by_name = main.given().iter().enumerate().filter_map(|(n, field)| {
-        Some(Tie { from: vec![n], to: vec![looked_up_field(recipe, field)?], is_lookup: true, ignores_case: true })
+        let to = vec![looked_up_field(recipe, field)?];
+        Some(Tie { columns: columns(&to), from: vec![n], to, is_lookup: true, ignores_case: true })
     });
     by_key.chain(by_name).collect()
+}
+
+fn one_spelling<'a>(column: &Column, cell: &'a str) -> Cow<'a, str> {
+    if column.type_name() == "bpchar" { cell.trim_end_matches(' ').into() } else { plain(column, cell) }
 }
 
 pub struct Family {
@@ -89,7 +101,8 @@ impl Family {
                 if let Some(cells) =
                     fields.iter().map(cell).collect::<Option<Vec<_>>>().filter(|_| write.touches(fields))
                 {
-                    let spelling = line::join(cells);
+                    let spelling =
+                        line::join(cells.into_iter().zip(&tie.columns).map(|(cell, of)| one_spelling(of, cell)));
                     let value = if tie.ignores_case { &spelling.to_lowercase() } else { &spelling };
                     let key = [&[number as u8], value.as_bytes(), &[0, end]].concat();
                     self.ends.push(&key, &[&unit.to_be_bytes(), spelling.as_bytes()])?;

@@ -97,22 +97,27 @@ impl ByIndex<'_> {
     }
 }
 
-/// The rows of `table` whose `columns` equal those of each of `given`, in the order stored. The columns need no index.
-pub async fn by_columns(
+/// For [`by_condition`]: both rows have the same in these columns.
+pub fn same_in(columns: &[String]) -> String {
+    all(columns.iter().map(|column| format!("referring.{0} = referred.{0}", ident(column))))
+}
+
+/// The rows of `table` that meet `condition` with each of `given`, in the order stored. It calls the one `referring`
+/// and the other `referred`, and needs no index.
+pub async fn by_condition(
     tx: &mut Tx,
     table: &Table,
-    columns: &[String],
+    condition: &str,
     select: &[Column],
     given: Values,
     lock: Lock,
 ) -> Result<Vec<(usize, String)>> {
     let sql = format!(
-        "SELECT {N}, {select} FROM {values} given JOIN {table} stored ON {equal} ORDER BY 1, stored.ctid {lock}",
-        select = commas(select.iter().map(|column| column.as_text(&format!("stored.{}", column.sql())))),
+        "SELECT {N}, {select} FROM {values} referred JOIN {table} referring ON {condition} ORDER BY 1, referring.ctid {lock}",
+        select = commas(select.iter().map(|column| column.as_text(&format!("referring.{}", column.sql())))),
         values = given.sql(),
         table = table.relation.only(),
-        equal = all(columns.iter().map(|column| format!("stored.{0} = given.{0}", ident(column)))),
-        lock = if lock == Lock::None { "" } else { "FOR UPDATE OF stored" },
+        lock = if lock == Lock::None { "" } else { "FOR UPDATE OF referring" },
     );
     given.fetch(tx, sql).await?.iter().map(|row| Ok((number(row)?, line_of(row, 1)?))).collect()
 }

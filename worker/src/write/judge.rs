@@ -112,6 +112,15 @@ fn draft<'a>(recipe: &'a Recipe, unit: &'a Unit<'a>, problems: &mut Vec<Problem>
         }
     };
     if let Some(lines) = recipe.lines.as_ref().filter(|_| write.is_new || !unit.lines.is_empty()) {
+        // Lines with a NULL for their link would belong to no header.
+        let is_unlinkable = |name: &&String| recipe.main.position(name).is_some_and(|n| write.after[n] == NULL);
+        let blanks = lines
+            .link
+            .other_columns
+            .iter()
+            .filter(is_unlinkable)
+            .filter(|_| !unit.lines.is_empty() && !recipe.main.table.has_triggers);
+        problems.extend(blanks.map(|name| Problem::of_column(name, "required, as the lines refer to it")));
         let places = unit.lines.split_terminator('\n').zip(unit.places());
         let new: Vec<_> = places.map(|(line, place)| new_row(&lines.part, line, place, true, problems)).collect();
         write.lines = Some(new).filter(|new| write.is_new || !same_lines(&lines.part, new, &unit.stored_lines));

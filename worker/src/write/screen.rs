@@ -124,6 +124,10 @@ fn testable<'a>(recipe: &Recipe, part: &'a Part, link: Option<&Reference>) -> Ve
     });
     // The target's `before` may add partitions.
     let partitioning = table.partitioning.as_ref().filter(|_| is_check || recipe.target.before.is_none());
+    // PostgreSQL hashes only a column's very type, and given rows have the one beneath a domain.
+    let is_domain = |name: &String| table.column(name).is_some_and(|column| column.declared_type != column.sql_type);
+    let partitioning =
+        partitioning.filter(|by| !(by.sql.contains("satisfies_hash_partition") && by.columns.iter().any(is_domain)));
     let unique = table.indexes.iter().filter_map(|index| match link {
         None => recipe.matching_key().is_none_or(|key| key.names != index.names).then_some(Constraint::Unique(index)),
         Some(link) => link.is_within(index).then_some(Constraint::UniqueInDocument(index)),
