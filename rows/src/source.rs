@@ -287,6 +287,8 @@ impl Source {
             }
             if let Some(returned) = &mut self.returned {
                 returned.restore(record, &self.headers);
+            } else if !record.merged.is_empty() {
+                self.unmerge(record);
             }
             if record.is_blank() {
                 continue;
@@ -301,6 +303,18 @@ impl Source {
             if !self.is_grid || !record.is_blank() {
                 return Ok(true);
             }
+        }
+    }
+
+    /// Takes back what merged cells must not give a row: a column's name, or anything if it holds only a note beside
+    /// the table.
+    fn unmerge(&self, record: &mut Record) {
+        let merged = std::mem::take(&mut record.merged);
+        let is_own = |position: usize| merged.binary_search_by_key(&position, |(own, _)| *own).is_err();
+        let mut named = (0..self.headers.len()).filter(|position| !self.headers[*position].is_empty());
+        let is_row = named.any(|position| is_own(position) && !trim(record.text(position)).is_empty());
+        for &(position, _) in merged.iter().filter(|(_, top)| !is_row || Some(*top) <= self.read_as.header_row) {
+            record.set(position, "", Held::Text);
         }
     }
 

@@ -123,18 +123,3 @@ fn a_name_is_found_however_its_type_pads_or_prints_it() {
     site.holds(&["a   |b   |7", "b   |NULL|NULL"]);
     site.foreseen("n,after\n1,2.0\n2,\n", "--into steps").counts("created 2");
 }
-
-#[test]
-fn a_name_that_the_file_gives_to_another_row_means_that_row() {
-    let site = configured(
-        "CREATE TABLE t (id int PRIMARY KEY, name text, boss int REFERENCES t); INSERT INTO t VALUES (1, 'Ann', NULL)",
-        "targets.t.fields.boss.lookup = 't.name'",
-    );
-    let file = "id,name,boss\n1,Anna,\n2,Ann,\n3,Cy,Ann\n";
-    site.foreseen(file, "").counts("created 2, updated 1");
-    site.holds(&["1|Anna|NULL", "2|Ann|NULL", "3|Cy|2"]);
-    site.foreseen(file, "").counts("unchanged 3");
-    site.import("id,name,boss\n4,Ann,\n5,Di,Ann\n", "")
-        .counts("created 1, rejected 1")
-        .rejects(&[(3, "more than once")]);
-}

@@ -17,6 +17,8 @@ pub const NOT_AN_OBJECT: &str = "the row is not a valid JSON object";
 pub const MAX_JSON_DEPTH: usize = 200;
 /// Among JSON Lines, a line that is still open after this many bytes counts as broken.
 const LONGEST_SPANNING_OBJECT: usize = 1 << 20;
+/// After this many broken lines no more are followed, as each may cost a look at all that.
+const MOST_FALSE_STARTS: u32 = 100;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Framing {
@@ -42,6 +44,7 @@ pub struct Json {
     rows: u64,
     /// The search for columns stopped before the end.
     is_partly_surveyed: bool,
+    false_starts: u32,
 }
 
 #[derive(Default)]
@@ -75,7 +78,14 @@ impl Json {
             Some("{") => Framing::Sequence,
             _ => Framing::Lines,
         };
-        let mut json = Self { text: first, framing, columns: Columns::default(), rows: 0, is_partly_surveyed: false };
+        let mut json = Self {
+            text: first,
+            framing,
+            columns: Columns::default(),
+            rows: 0,
+            is_partly_surveyed: false,
+            false_starts: 0,
+        };
         let (mut record, mut first_fault) = (Record::default(), None);
         while json.text.position() < survey && json.next(&mut record)? {
             first_fault = first_fault.or_else(|| record.fault().map(|fault| (record.line, fault.to_string())));
@@ -88,7 +98,7 @@ impl Json {
         }
         columns.fixed = true;
         columns.seen_in.fill(0);
-        Ok(Self { text: again, framing, columns, rows: 0, is_partly_surveyed })
+        Ok(Self { text: again, framing, columns, rows: 0, is_partly_surveyed, false_starts: 0 })
     }
 
     /// Moves to the next character that is not white space, and gives it.
@@ -135,19 +145,22 @@ impl Json {
     }
 
     /// How long the next value is. `None` if more text is needed to tell.
-    fn value_length(&self) -> Result<Option<usize>, ReadError> {
+    fn value_length(&mut self) -> Result<Option<usize>, ReadError> {
         let (rest, ended) = (self.text.rest(), self.text.ended());
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<&RawValue>();
         if self.framing == Framing::Lines {
             let end = memchr::memchr2(b'\n', b'\r', rest.as_bytes()).unwrap_or(rest.len());
             // An object that goes on in the next lines is one row, or those inside it would pass for rows.
-            match (rest.starts_with('{') && !rest[..end].ends_with('}')).then(|| values.next()).flatten() {
+            let may_go_on =
+                rest.starts_with('{') && !rest[..end].ends_with('}') && self.false_starts < MOST_FALSE_STARTS;
+            match may_go_on.then(|| values.next()).flatten() {
                 Some(Ok(value)) if value.get().len() > end => return Ok(Some(value.get().len())),
                 Some(Err(error)) if error.is_eof() && !ended && rest.len() < LONGEST_SPANNING_OBJECT => {
                     return Ok(None);
                 }
-                _ => return Ok(past_line_end(rest.as_bytes(), end, ended).map(|_| end)),
+                outcome => self.false_starts += u32::from(matches!(outcome, Some(Err(_)))),
             }
+            return Ok(past_line_end(rest.as_bytes(), end, ended).map(|_| end));
         }
         match values.next() {
             Some(Err(error)) if ended || !error.is_eof() => {

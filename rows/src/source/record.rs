@@ -69,6 +69,8 @@ pub struct Record {
     spans: Vec<Span>,
     has_nul: bool,
     fault: Option<Box<Problem>>,
+    /// The positions that hold the value of a cell merged down from an earlier row, each with that row.
+    pub(super) merged: Vec<(usize, u64)>,
 }
 
 impl Record {
@@ -108,6 +110,7 @@ impl Record {
         self.spans.clear();
         self.has_nul = false;
         self.fault = None;
+        self.merged.clear();
     }
 
     /// Writes the cell at this position, after blank ones if need be.

@@ -142,3 +142,14 @@ fn a_cell_that_is_merged_down_fills_each_row_that_has_cells_of_its_own() {
         assert_eq!(table(open(file, &["shelf", "item"])), wanted, "{}", open(file, &[]).read_as().format);
     }
 }
+
+#[test]
+fn a_merged_cell_makes_no_row_of_a_second_heading_or_a_note() {
+    let (mut book, plain) = (Workbook::new(), Format::new());
+    let sheet = book.add_worksheet();
+    sheet.merge_range(0, 0, 1, 0, "sku", &plain).unwrap().write_column(0, 1, ["price", "net"]).unwrap();
+    sheet.merge_range(2, 0, 3, 0, "a", &plain).unwrap().merge_range(2, 1, 3, 1, "5", &plain).unwrap();
+    sheet.write(3, 3, "checked").unwrap();
+    let rows = table(open(book.save_to_buffer().unwrap(), &["sku", "price"]));
+    assert_eq!(rows, ["sku|price||", "2:|net||", "3:a|5||", "4:|||checked"]);
+}

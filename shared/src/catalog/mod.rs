@@ -95,7 +95,10 @@ pub struct Reference {
     /// `NOT ENFORCED`: it refuses nothing.
     #[serde(default)]
     pub is_unenforced: bool,
-    /// See [`Reference::refers`].
+    /// Of one of `foreign_keys`: the operators by which two rows refer to the same, where they are known.
+    #[serde(default)]
+    pub equals: Vec<String>,
+    /// SQL that holds where the row `referring` refers to the row `referred`.
     #[serde(default)]
     comparison: Option<String>,
     pub deferrable: bool,
@@ -138,12 +141,8 @@ impl Relation {
 impl Reference {
     /// For one of `foreign_keys`: SQL that holds where the row `referring` has a row to refer to.
     pub fn finds_its_row(&self) -> String {
-        format!("EXISTS (SELECT FROM {} referred WHERE {})", self.other.only(), self.refers())
-    }
-
-    /// For one of `foreign_keys`: SQL that holds where the row `referring` refers to the row `referred`.
-    pub fn refers(&self) -> String {
-        self.comparison(&self.columns, &self.other_columns)
+        let comparison = self.comparison(&self.columns, &self.other_columns);
+        format!("EXISTS (SELECT FROM {} referred WHERE {comparison})", self.other.only())
     }
 
     /// For one of `referrers`: SQL that holds where a row `referring` that meets `condition` refers to `referred`.

@@ -61,6 +61,8 @@ foreign_keys AS (
            k.confmatchtype = 'f' AS matches_fully, to_jsonb(k) @> '{"conenforced": false}' AS is_unenforced, from_to.*
     FROM pg_constraint k, LATERAL (
         SELECT array_agg(a.attname ORDER BY n) AS columns, array_agg(b.attname ORDER BY n) AS referred,
+               array_agg((SELECT format('OPERATOR(%s.%s)', oprnamespace::regnamespace, oprname) FROM pg_operator
+                          WHERE oid = conffeqop[n]) ORDER BY n) AS equals,
                -- As PostgreSQL's own test of the key compares them.
                string_agg(concat(
                    format('referred.%I', b.attname), '::' || casts.referred,
@@ -219,7 +221,7 @@ SELECT json_build_object(
     'foreign_keys', ARRAY(
         SELECT json_build_object('name', conname, 'other', facts, 'cascades', cascades, 'deferrable', condeferrable,
                                  'follows', follows, 'matches_fully', matches_fully, 'is_unenforced', is_unenforced,
-                                 'comparison', comparison, 'columns', columns, 'other_columns', referred)
+                                 'comparison', comparison, 'equals', equals, 'columns', columns, 'other_columns', referred)
         FROM foreign_keys JOIN relations ON oid = confrelid WHERE conrelid = $1 ORDER BY conname),
     'referrers', ARRAY(
         SELECT json_build_object('name', conname, 'other', facts, 'cascades', cascades, 'deferrable', condeferrable,

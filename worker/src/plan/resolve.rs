@@ -40,8 +40,6 @@ struct Question<'a> {
     field: &'a Field,
     /// A name that the table lacks may be that of another row of the file.
     may_be_in_file: bool,
-    /// Even a name that the table has may come to mean another row, or several.
-    may_change_hands: bool,
     /// From a cell to its resolved cell or its complaint.
     answers: HashMap<String, Result<String, String>>,
     answer_bytes: usize,
@@ -55,11 +53,12 @@ impl<'a> Resolver<'a> {
                 && field.hash.is_none()
                 && (field.lookup.is_some() || field.column.needs_postgres())
         };
-        let question = |(at, field): (usize, &'a Field)| {
-            let names = kin::looked_up_field(recipe, field).filter(|_| at < recipe.main.given);
-            let may_repeat = |n: usize| !recipe.main.table.is_unique(&recipe.main.fields[n].column);
-            let (may_be_in_file, may_change_hands) = (names.is_some(), !field.is_key && names.is_some_and(may_repeat));
-            Question { at, field, may_be_in_file, may_change_hands, answers: HashMap::new(), answer_bytes: 0 }
+        let question = |(at, field)| Question {
+            at,
+            field,
+            may_be_in_file: at < recipe.main.given && kin::looked_up_field(recipe, field).is_some(),
+            answers: HashMap::new(),
+            answer_bytes: 0,
         };
         Resolver {
             planner,
@@ -193,8 +192,8 @@ impl Question<'_> {
             lookup.find(tx, &values).await?
         };
         let answer = |(found, cell): (Found, &&str)| match found {
-            Found::One(key) if !self.may_change_hands => Ok(as_cell(key)),
-            Found::One(_) | Found::None if self.may_be_in_file => Ok(format!("{PENDING}{cell}")),
+            Found::One(key) => Ok(as_cell(key)),
+            Found::None if self.may_be_in_file => Ok(format!("{PENDING}{cell}")),
             other => Err(lookup.complaint(&other)),
         };
         Ok(found.into_iter().zip(cells).map(answer).collect())

@@ -97,27 +97,25 @@ impl ByIndex<'_> {
     }
 }
 
-/// For [`by_condition`]: both rows have the same in these columns.
-pub fn same_in(columns: &[String]) -> String {
-    all(columns.iter().map(|column| format!("referring.{0} = referred.{0}", ident(column))))
-}
-
-/// The rows of `table` that meet `condition` with each of `given`, in the order stored. It calls the one `referring`
-/// and the other `referred`, and needs no index.
-pub async fn by_condition(
+/// The rows of `table` whose `columns` equal those of each of `given`, in the order stored. The columns need no index.
+/// Each is compared by its operator in `equals`, or else by `=`.
+pub async fn by_columns(
     tx: &mut Tx,
     table: &Table,
-    condition: &str,
+    (columns, equals): (&[String], &[String]),
     select: &[Column],
     given: Values,
     lock: Lock,
 ) -> Result<Vec<(usize, String)>> {
+    let equals = equals.iter().map(String::as_str).chain(std::iter::repeat("="));
+    let equal = columns.iter().zip(equals).map(|(name, equals)| format!("stored.{0} {equals} given.{0}", ident(name)));
     let sql = format!(
-        "SELECT {N}, {select} FROM {values} referred JOIN {table} referring ON {condition} ORDER BY 1, referring.ctid {lock}",
-        select = commas(select.iter().map(|column| column.as_text(&format!("referring.{}", column.sql())))),
+        "SELECT {N}, {select} FROM {values} given JOIN {table} stored ON {equal} ORDER BY 1, stored.ctid {lock}",
+        equal = all(equal),
+        select = commas(select.iter().map(|column| column.as_text(&format!("stored.{}", column.sql())))),
         values = given.sql(),
         table = table.relation.only(),
-        lock = if lock == Lock::None { "" } else { "FOR UPDATE OF referring" },
+        lock = if lock == Lock::None { "" } else { "FOR UPDATE OF stored" },
     );
     given.fetch(tx, sql).await?.iter().map(|row| Ok((number(row)?, line_of(row, 1)?))).collect()
 }

@@ -53,8 +53,8 @@ pub async fn locate(
         let (xmin, writers) = (&Column::address()[1], Vec::from_iter(writers));
         let given = Values::of(&[xmin], &writers, |writer, _| writer)?;
         let taken: BTreeSet<String> = stored.iter().flatten().cloned().collect();
-        let by = &find::same_in(std::slice::from_ref(&xmin.name));
-        for (_, found) in find::by_condition(tx, &main.table, by, &main.columns, given, lock).await? {
+        let by = (std::slice::from_ref(&xmin.name), &[][..]);
+        for (_, found) in find::by_columns(tx, &main.table, by, &main.columns, given, lock).await? {
             let found = Some(found).filter(|found| !taken.contains(found));
             if let Some(at) = missing.iter().position(|&n| is_own(n, &found)) {
                 stored[missing.remove(at)] = found;

@@ -5,7 +5,6 @@ use rowlift_rows::line;
 use rowlift_shared::catalog::Column;
 use rowlift_shared::db::Tx;
 use rowlift_shared::recipe::{Lines, Recipe};
-use rowlift_shared::sql::ident;
 
 use super::judge::Write;
 use crate::cores::Cores;
@@ -34,12 +33,10 @@ pub async fn of_headers<'a, H>(
     let mut found = vec![Vec::new(); headers.len()];
     if !headers.is_empty() {
         let (table, link) = (&lines.part.table, &lines.link);
-        let mut given = Values::new(headers.len());
-        for (own, of_header) in link.columns.iter().zip(&link.other_columns) {
-            let column = table.column(own).context("the lines have lost their link")?;
-            given.add(ident(of_header), column, headers.iter().map(|header| cell(header, of_header)))?;
-        }
-        for (n, line) in find::by_condition(tx, table, &link.refers(), select, given, lock).await? {
+        let link_columns: Option<Vec<&Column>> = link.columns.iter().map(|name| table.column(name)).collect();
+        let link_columns = link_columns.context("the lines have lost their link")?;
+        let given = Values::of(&link_columns, headers, |header, n| cell(header, &link.other_columns[n]))?;
+        for (n, line) in find::by_columns(tx, table, (&link.columns, &link.equals), select, given, lock).await? {
             found[n].push(line);
         }
     }

@@ -138,7 +138,7 @@ async fn writer_of(tx: &mut Tx, part: &Part, cells: &Cells<'_>) -> Result<String
     let [ctid, xmin, tableoid] = Column::address();
     let (place, rows) = ([ctid.name, tableoid.name], [cells]);
     let given = index_values(part, &place, &rows, |cells, n| &cells[n])?;
-    let found = find::by_condition(tx, &part.table, &find::same_in(&place), &[xmin], given, Lock::None).await?.pop();
+    let found = find::by_columns(tx, &part.table, (&place, &[]), &[xmin], given, Lock::None).await?.pop();
     Ok(found.map(|(_, line)| line).unwrap_or_default())
 }
 

@@ -1,6 +1,7 @@
 //! Cells that are merged down over several rows. A workbook holds the value in the first, and shows it beside all.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use calamine::Dimensions;
 
@@ -23,8 +24,8 @@ impl From<Dimensions> for Merge {
 pub struct Merged {
     /// The last row of each merge that is yet to come, by its first row and its column.
     ahead: BTreeMap<(u64, usize), u64>,
-    /// By column, the last row and the value of the latest merge.
-    open: BTreeMap<usize, (u64, String, Held)>,
+    /// By column, the rows and the value of the latest merge.
+    open: BTreeMap<usize, (RangeInclusive<u64>, String, Held)>,
 }
 
 impl Merged {
@@ -35,11 +36,12 @@ impl Merged {
 
     /// A row that holds nothing of its own stays empty: it is only the lower part of a title or a footnote.
     pub fn fill(&mut self, record: &mut Record) -> Result<(), ReadError> {
-        self.open.retain(|_, (bottom, ..)| *bottom >= record.row);
+        self.open.retain(|_, (rows, ..)| rows.contains(&record.row));
         if !self.open.is_empty() && !record.is_blank() {
-            for (&column, (_, text, held)) in &self.open {
+            for (&column, (rows, text, held)) in &self.open {
                 if trim(record.text(column)).is_empty() {
                     record.set(column, text, *held);
+                    record.merged.push((column, *rows.start()));
                 }
                 if record.bytes() > MAX_ROW_BYTES {
                     return Err(ReadError::RowTooLarge { line: record.row });
@@ -50,7 +52,7 @@ impl Merged {
             let ((top, column), bottom) = next.remove_entry();
             let cell = record.cell(column);
             if top == record.row && !cell.text.is_empty() {
-                self.open.insert(column, (bottom, cell.text.to_owned(), cell.held));
+                self.open.insert(column, (top..=bottom, cell.text.to_owned(), cell.held));
             }
         }
         Ok(())
