@@ -7,6 +7,7 @@ mod names;
 use anyhow::Result;
 use rowlift_rows::line;
 use serde::{Deserialize, Serialize};
+use sqlx::FromRow;
 use sqlx::types::Json;
 
 pub use self::column::{Column, ColumnDefault};
@@ -56,6 +57,14 @@ pub struct Relation {
     pub partitioned: bool,
     pub row_security: bool,
     pub readable: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Size {
+    /// An estimate, and zero only if the table has no pages.
+    pub rows: u64,
+    /// Of its largest partition.
+    pub pages: u32,
 }
 
 /// SQL over a row's columns, which it names without a qualifier.
@@ -299,14 +308,15 @@ impl Table {
         )
     }
 
-    /// Roughly how many rows it holds, and exactly zero only if it has no pages.
-    pub async fn estimate_rows(&self, tx: &mut Tx) -> Result<u64> {
+    pub async fn size(&self, tx: &mut Tx) -> Result<Size> {
         let table = format!("{}::regclass", literal(&self.relation.sql));
         let estimate = format!(
-            "SELECT coalesce(sum(ceil(pg_relation_size(oid) / 8192
-                * CASE WHEN reltuples > 0 AND relpages > 0 THEN reltuples / relpages ELSE 60 END)), 0)::bigint
-            FROM pg_class WHERE oid IN (SELECT {table} UNION SELECT relid FROM pg_partition_tree({table}))"
+            "SELECT coalesce(sum(ceil(pages * CASE WHEN reltuples > 0 AND relpages > 0 THEN reltuples / relpages ELSE 60 END)), 0)::bigint,
+                coalesce(max(pages), 0)
+            FROM (SELECT pg_relation_size(oid) / 8192 AS pages, reltuples, relpages FROM pg_class
+                  WHERE oid IN (SELECT {table} UNION SELECT relid FROM pg_partition_tree({table})) OFFSET 0) parts"
         );
-        Ok(tx.value::<i64>(&estimate).await? as u64)
+        let (rows, pages): (i64, i64) = FromRow::from_row(&tx.script(&estimate).await?[0])?;
+        Ok(Size { rows: rows as u64, pages: pages as u32 })
     }
 }

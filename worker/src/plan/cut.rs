@@ -95,12 +95,12 @@ fn note_ids(ids: &mut [IdField], cells: &str) {
 }
 
 impl<'a> Cutter<'a> {
-    pub fn new(recipe: &'a Recipe, file: Staged) -> Self {
+    pub fn new(recipe: &'a Recipe, table_pages: u32, file: Staged) -> Self {
         let line_ids = recipe.lines.as_ref().map(|lines| id_fields(&lines.part)).unwrap_or_default();
         let ids = if recipe.mode() == Mode::Update { Vec::new() } else { id_fields(&recipe.main) };
         let (batches, received) = sync_channel(4);
         let writer = thread::spawn(move || write(file, received));
-        let sweeps = Sweeps::new(recipe).filter(|_| !recipe.options.is_check());
+        let sweeps = Sweeps::new(recipe, table_pages).filter(|_| !recipe.options.is_check());
         Cutter {
             batch: Batch::default(),
             scratch: String::new(),

@@ -160,7 +160,7 @@ fn prepare_blocking(planner: &Planner, reader: &Reader, source: Source, today: c
     let mut survey = Survey::new(planner)?;
     let read = read::read(planner, reader, source, today, &mut survey)?;
     let (mut findings, table_was_empty) = (read.findings, survey.table_is_empty());
-    let mut cutter = Cutter::new(&planner.recipe, planner.app.store.stage(planner.import.id)?);
+    let mut cutter = Cutter::new(&planner.recipe, survey.table_size.pages, planner.app.store.stage(planner.import.id)?);
     let mut settler = settle::Settler::new(planner);
     let rows = read.rows;
     merge::merge(planner, read.sorted, rows, survey.finish()?, &mut findings, |unit, findings| match &mut settler {

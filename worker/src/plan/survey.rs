@@ -7,6 +7,7 @@ use anyhow::Result;
 use futures::{Stream, StreamExt, TryStreamExt};
 use rowlift_rows::line;
 use rowlift_rows::sort::{Sorted, Sorter};
+use rowlift_shared::catalog::Size;
 use rowlift_shared::sql::{all, commas};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
@@ -25,7 +26,7 @@ const BLOCK_BYTES: usize = 256 << 10;
 
 pub struct Survey<'a> {
     planner: &'a Planner,
-    table_rows: u64,
+    pub table_size: Size,
     under_way: Option<UnderWay>,
 }
 
@@ -45,18 +46,18 @@ pub enum Surveyed {
 
 impl<'a> Survey<'a> {
     pub fn new(planner: &'a Planner) -> Result<Self> {
-        let table_rows = planner.ask(async |tx| planner.recipe.main.table.estimate_rows(tx).await)?;
-        Ok(Survey { planner, table_rows, under_way: None })
+        let table_size = planner.ask(async |tx| planner.recipe.main.table.size(tx).await)?;
+        Ok(Survey { planner, table_size, under_way: None })
     }
 
     pub fn table_is_empty(&self) -> bool {
-        self.table_rows == 0
+        self.table_size.rows == 0
     }
 
     pub fn start_if_worth_it(&mut self, file_rows: u64) {
         let Planner { app, import, recipe, runtime, .. } = self.planner;
         let is_worth_it = file_rows >= FEWEST_FILE_ROWS
-            && (1..=file_rows.saturating_mul(ROWS_PER_FILE_ROW)).contains(&self.table_rows);
+            && (1..=file_rows.saturating_mul(ROWS_PER_FILE_ROW)).contains(&self.table_size.rows);
         let Some(key) = recipe.matching_key().filter(|_| is_worth_it && self.under_way.is_none()) else { return };
         let (keys, fields) = (Keys::new(&recipe.main, key), recipe.main.fields.len());
         let copy = format!(
@@ -95,7 +96,7 @@ impl<'a> Survey<'a> {
 
     pub fn finish(self) -> Result<Surveyed> {
         let Some(UnderWay { reading, sorting }) = self.under_way else {
-            let has_no_matches = self.table_rows == 0 || self.planner.recipe.matching_key().is_none();
+            let has_no_matches = self.table_size.rows == 0 || self.planner.recipe.matching_key().is_none();
             return Ok(if has_no_matches { Surveyed::NoMatches } else { Surveyed::Nothing });
         };
         self.planner.runtime.block_on(async {
