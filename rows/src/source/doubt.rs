@@ -19,7 +19,7 @@ pub fn rival<'a>(sample: &'a [Record], at: usize, is_known: IsKnown<'_>) -> Opti
     let is_rival = |(place, row): &(usize, &'a Record)| {
         let (shared, rows_between) = (folded(row).intersection(&names).count(), at - place - 1);
         // Titles too may be labels above their values, but then an empty row sets them off.
-        let is_set_off = header.row - row.row > (at - place) as u64 && rows_between <= MOST_TITLE_ROWS;
+        let is_set_off = header.row.saturating_sub(row.row) > (at - place) as u64 && rows_between <= MOST_TITLE_ROWS;
         let is_plausible = match shared {
             0 => false,
             _ if is_set_off => shared == row.filled() && shared > 1 && rows_between > 1,

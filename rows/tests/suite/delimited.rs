@@ -193,3 +193,10 @@ fn what_is_no_table_is_called_by_its_name() {
     }
     assert_eq!(table(open("BMI,MZ\n", &[])), ["BMI|MZ"]);
 }
+
+#[test]
+fn a_web_page_is_refused_however_it_starts() {
+    for page in ["<style>td {}</style>\n<table>", "MIME-Version: 1.0\nX-Document-Type: Workbook"] {
+        assert_says(&refusal(page, &ReadOptions::default()), &["web page"]);
+    }
+}

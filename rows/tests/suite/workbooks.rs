@@ -153,3 +153,10 @@ fn a_merged_cell_makes_no_row_of_a_second_heading_or_a_note() {
     let rows = table(open(book.save_to_buffer().unwrap(), &["sku", "price"]));
     assert_eq!(rows, ["sku|price||", "2:|net||", "3:a|5||", "4:|||checked"]);
 }
+
+#[test]
+fn rows_whose_numbers_are_out_of_order_are_read() {
+    let row = |(number, text)| format!(r#"<row r="{number}"><c r="A{number}" t="str"><v>{text}</v></c></row>"#);
+    let rows = [(8, "title"), (9, "more"), (3, "k"), (4, "a")].map(row).concat();
+    assert_eq!(table(open(raw_xlsx(&rows), &["k"])), ["k", "4:a"]);
+}
