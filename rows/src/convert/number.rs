@@ -47,7 +47,6 @@ impl Written<'_> {
         match held {
             // A spreadsheet keeps 15 digits of what is typed into it.
             Held::SheetNumber => length > 15 && significant >= 12,
-            Held::CutNumber => true,
             Held::Number => false,
             // It shows an exponent from 12 digits on, or where a cell's format asks for one: 1.23E+08.
             _ => {

@@ -1,10 +1,6 @@
 //! Text such as `00501` or `1E5`, which a spreadsheet turns into a number as it opens the rejects file. A note in
 //! `import_errors`, which it leaves alone, brings the text back.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
-
 use crate::problem::quoted;
 
 /// The digits that a spreadsheet keeps of a number.
@@ -24,14 +20,19 @@ fn place(header: &str) -> String {
     format!("under {} is text", quoted(header))
 }
 
-/// What the cell held, if a note in `errors` says so and the cell is now what a spreadsheet makes of that.
-pub fn original<'a>(errors: &'a str, header: &str, cell: &str) -> Option<&'a str> {
-    static NOTE: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"; note: "([0-9][0-9.,eE+-]*)" "#).expect("the pattern is valid"));
-    number(cell)?;
-    let mut notes =
-        NOTE.captures_iter(errors).filter(|note| errors[note.get_match().end()..].starts_with(&place(header)));
-    notes.find_map(|note| Some(note.get(1)?.as_str()).filter(|text| may_become(text, cell)))
+/// The notes in one row's `import_errors`: each code, and the text that follows it.
+pub struct Notes<'a>(Vec<(&'a str, &'a str)>);
+
+impl<'a> Notes<'a> {
+    pub fn of(errors: &'a str) -> Self {
+        Notes(errors.split("; note: \"").skip(1).filter_map(|note| note.split_once("\" ")).collect())
+    }
+
+    /// What the cell held, if a note says so and the cell is now what a spreadsheet makes of that.
+    pub fn original(&self, header: &str, cell: &str) -> Option<&'a str> {
+        let is_its_own = |(code, rest): &&(&str, &str)| may_become(code, cell) && rest.starts_with(&place(header));
+        self.0.iter().find(is_its_own).map(|(code, _)| *code)
+    }
 }
 
 fn number(text: &str) -> Option<f64> {

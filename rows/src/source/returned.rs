@@ -8,7 +8,8 @@ use super::record::{TOO_MANY_CELLS, UNCLOSED_QUOTE, UNDECODED};
 use super::{ERROR_CELL, Held, Record, trim};
 use crate::convert::{LOST_DIGITS, OTHER_CURRENCY};
 use crate::problem::{Problem, quoted};
-use crate::rejects_file::{OWN_COLUMNS, codes, unguard};
+use crate::rejects_file::codes::Notes;
+use crate::rejects_file::{OWN_COLUMNS, unguard};
 
 /// A spreadsheet that fills a column down makes up a new id for each row.
 const MOST_OTHER_IDS: usize = 100;
@@ -62,6 +63,7 @@ impl Returned {
         if id != self.import_id && self.other_ids.len() < MOST_OTHER_IDS {
             self.other_ids.insert(id.to_owned());
         }
+        let notes = Notes::of(errors);
         record.clear();
         (record.row, record.line) = (saved.row, saved.line);
         for position in (0..saved.len()).filter(|position| !self.own.contains(&Some(*position))) {
@@ -69,8 +71,7 @@ impl Returned {
             // As text, an unmended #N/A would go into a text column.
             let still_an_error =
                 cell.text.starts_with('#') && errors.contains(&format!("{} is {ERROR_CELL}", quoted(cell.text)));
-            let (text, held) = match headers.get(record.len()).and_then(|name| codes::original(errors, name, cell.text))
-            {
+            let (text, held) = match headers.get(record.len()).and_then(|name| notes.original(name, cell.text)) {
                 Some(code) => (code, Held::Text),
                 None => (unguard(cell.text), if still_an_error { Held::Error } else { cell.held }),
             };

@@ -1,4 +1,4 @@
-//! Excel's current format, streamed cell by cell. Only the workbook's table of texts is held in memory.
+//! Excel's current format, streamed cell by cell. Only its table of texts and its merges are held in memory.
 
 use std::io::{BufReader, Read};
 use std::sync::LazyLock;
