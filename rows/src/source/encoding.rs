@@ -19,11 +19,17 @@ pub fn guess(sample: &[u8]) -> &'static Encoding {
     if is_mostly_utf8(sample) {
         return UTF_8;
     }
-    let lines = sample.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')).filter(|line| !line.is_ascii());
-    let telling: Vec<u8> = lines.flatten().copied().take(DETECTOR_BYTES).collect();
+    // A character of several bytes may hold digits, and any byte from `@` on.
+    let words = sample.split(|byte| *byte < b'@' && !byte.is_ascii_digit()).filter(|word| tells_a_language(word));
+    let telling: Vec<u8> = words.flat_map(|word| b" ".iter().chain(word)).copied().take(DETECTOR_BYTES).collect();
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(&telling, false);
     detector.guess(None, Utf8Detection::Deny)
+}
+
+/// The detector is made for prose, and would take the signs in `£5`, `Ø12` and `3 µm` for letters of another code page.
+fn tells_a_language(word: &[u8]) -> bool {
+    !word.is_ascii() && word.iter().filter(|byte| !byte.is_ascii_digit()).count() >= 3
 }
 
 /// For the detector one bad byte rules UTF-8 out, which would garble every row. It must reject only its own.
