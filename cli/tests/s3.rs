@@ -5,8 +5,8 @@ use std::{process::Command, time::Duration};
 use rowlift_shared::store::{FileStore, StoreError};
 use uuid::Uuid;
 
-use crate::faults::scene::{Scene, scene};
-use crate::support::{Process, S3, assert_contains};
+use crate::faults::scene::{IMPORT, Scene, scene};
+use crate::support::{Process, S3, assert_contains, id, until};
 
 fn open(s3: &S3, location: &str, changed: &[(&str, &str)]) -> FileStore {
     let variables = s3.variables().into_iter().chain(changed.iter().copied());
@@ -71,4 +71,20 @@ fn a_plan_that_is_killed_leaves_no_copy_of_the_file_on_its_machine() {
     );
     import.kill();
     assert_eq!(site.path("tmp").read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_worker_with_a_wrong_key_leaves_the_import_to_the_others() {
+    let (s3, mut site) = (S3::start(), scene());
+    site.use_s3(&s3);
+    let _redis = site.use_redis();
+    site.set("AWS_SECRET_ACCESS_KEY", "wrong");
+    let mut strangers = [site.spawn("worker"), site.spawn("worker")];
+    site.set("AWS_SECRET_ACCESS_KEY", S3::SECRET);
+    until("both have reported", || site.run("doctor").stdout.contains("2 seen lately"));
+    let import = id(&site.json(&format!("{IMPORT} --detach"), 0));
+    until("one says so", || strangers.iter().any(|stranger| stranger.stderr().contains("to the other workers")));
+    strangers.iter_mut().for_each(Process::kill);
+    let _roles = (site.spawn("worker"), site.spawn("scheduler"));
+    site.assert_exact(&import);
 }

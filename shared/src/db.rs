@@ -2,6 +2,7 @@
 //! statement outside one can get another statement's result.
 
 mod pool;
+mod repertoire;
 mod tx;
 
 use std::time::{Duration, Instant};
@@ -13,6 +14,7 @@ use sqlx::{ConnectOptions, Connection, PgConnection, Row};
 use uuid::Uuid;
 
 use self::pool::{Connector, Pool};
+pub use self::repertoire::Repertoire;
 pub use self::tx::Tx;
 
 /// How long a session may wait on a frozen rowlift process while it holds locks.
@@ -32,6 +34,7 @@ pub struct Db {
     pub is_on_this_machine: bool,
     /// Other systems may refuse `client_connection_check_interval`.
     pub is_on_linux: bool,
+    pub repertoire: Repertoire,
     /// By its settings, `{NULL}` would be an array that holds a word.
     lacks_array_nulls: bool,
 }
@@ -60,6 +63,10 @@ impl Db {
             first.connection.ping().await?;
             round_trip = round_trip.min(start.elapsed());
         }
+        let repertoire = match facts.try_get("has_code_page")? {
+            true => Repertoire::of_code_page(&mut first.connection).await?,
+            false => Repertoire::default(),
+        };
         let allowed = facts.try_get::<Option<i32>, _>("allowed")?.map_or(u32::MAX, |allowed| allowed as u32);
         Ok(Db {
             pool: Pool::new(connector, connections.min(allowed), first),
@@ -67,6 +74,7 @@ impl Db {
             round_trip,
             is_on_this_machine: is_local && round_trip <= FAR,
             is_on_linux: facts.try_get("is_on_linux")?,
+            repertoire,
             lacks_array_nulls: facts.try_get("lacks_array_nulls")?,
         })
     }
@@ -111,6 +119,7 @@ async fn facts(connection: &mut PgConnection) -> Result<PgRow> {
             (SELECT encode(substr(sha256(concat(id, oid, ' ', deployment.tableoid)::bytea), 1, 16), 'hex')::uuid
              FROM pg_database WHERE datname = current_database()) AS id,
             (SELECT rolconnlimit FROM pg_roles WHERE rolname = session_user AND rolconnlimit > 0 AND NOT rolsuper) AS allowed,
+            getdatabaseencoding() !~ 'UTF8|SQL_ASCII|EUC' AS has_code_page,
             strpos(version(), 'linux') > 0 AS is_on_linux, NOT current_setting('array_nulls')::boolean AS lacks_array_nulls
         FROM rowlift.deployment";
     let mut tx = connection.begin_with(BEGIN).await?;

@@ -104,6 +104,10 @@ pub async fn weigh(app: &App, job: Job, run: Option<i32>, error: Error) -> Resul
         tracing::warn!("{refusal}; leaving it alone");
         return Ok(Next::Nothing);
     }
+    if matches!(error.downcast_ref(), Some(StoreError::Refused { .. })) && has_other_workers(app).await {
+        tracing::warn!("{reason}; leaving import {} to the other workers", import.id);
+        return Ok(Next::Nothing);
+    }
     if error.is::<Altered>() && matches!(job.task, Task::Chunk(_)) && Work::renew_shapes(app, job.import).await? {
         return Ok(Next::Retry);
     }
@@ -135,6 +139,10 @@ pub async fn weigh(app: &App, job: Job, run: Option<i32>, error: Error) -> Resul
     };
     ending::end(app, job.import, Some(import.run), ending).await?;
     Ok(Next::Nothing)
+}
+
+async fn has_other_workers(app: &App) -> bool {
+    app.queue.is_shared() && app.queue.workers().await.is_ok_and(|workers| workers > 1)
 }
 
 /// What an undo would delete, restore and keep. It fails on a missing grant as the undo itself would.

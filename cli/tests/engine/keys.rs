@@ -145,3 +145,17 @@ fn partial_indexes_for_each_kind_of_row_are_no_key_for_a_file_that_gives_the_kin
     site.sql("CREATE UNIQUE INDEX ON t (kind, code)");
     site.import("kind,code\nb,x\n", "--key kind,code").counts("created 1");
 }
+
+#[test]
+fn two_spellings_of_a_key_with_several_values_are_a_repeat() {
+    for (column, key, first, second) in [
+        ("citext[]", "k", "{Ab,c}", "{aB,C}"),
+        ("numrange", "k", "[1.50,2)", "[1.5,2.0)"),
+        ("jsonb", "(k || '[]')", "[1.0]", "[1]"),
+    ] {
+        let table = format!("CREATE TABLE t (k {column}, v int); CREATE UNIQUE INDEX ON t ({key})");
+        let site = site(&format!("CREATE EXTENSION citext; {table}"));
+        let import = site.foreseen(&format!("k;v\n{first};1\n{second};2\n"), "");
+        import.counts("created 1, rejected 1").rejects(&[(3, "first on line 2")]);
+    }
+}

@@ -1,7 +1,7 @@
 //! Databases with unusual settings, and what only newer versions of PostgreSQL have.
 
 use super::{site, trigger};
-use crate::support::Site;
+use crate::support::{Site, psql};
 
 fn with_setting(setting: &str, schema: &str) -> Site {
     let site = site(schema);
@@ -76,4 +76,37 @@ fn a_key_without_overlaps_matches_only_its_own_period() {
     site.holds(&["1|[2024-01-01,2025-01-01)|11"]);
     let uses = "k;id;valid\n1;1;[2024-03-01,2024-04-01)\n2;2;[2024-03-01,2024-04-01)\n";
     site.foreseen(uses, "--into uses").counts("created 1, rejected 1");
+}
+
+fn with_encoding(encoding: &str, schema: &str) -> Site {
+    let site = Site::new();
+    let again = format!(
+        "DROP DATABASE {0}; CREATE DATABASE {0} TEMPLATE template0 ENCODING '{encoding}' LOCALE 'C'",
+        site.database
+    );
+    psql(&site.postgres.url("postgres", "postgres"), &again).unwrap();
+    site.sql(schema);
+    site
+}
+
+#[test]
+fn a_character_that_the_database_cannot_hold_rejects_only_its_row() {
+    for encoding in ["LATIN1", "WIN1252"] {
+        let site = with_encoding(encoding, "CREATE TABLE t (k text PRIMARY KEY, name text, n int)");
+        let file = format!("k,name,n,备注\na,Müller,1,\nb,Łódź,2,\n東,x,3,\nd,x,{},\n", "я".repeat(300));
+        let import = site.foreseen(&file, "").counts("created 1, rejected 3");
+        let import = import.rejects(&[(3, "encoding lacks (Ł)"), (4, "encoding lacks (東)"), (5, "яя…")]);
+        site.gives("SELECT k, length(name) FROM t", &["a|6"]);
+        import.undoes("deleted 1");
+    }
+}
+
+#[test]
+fn a_database_that_counts_bytes_cuts_no_text() {
+    let table = "CREATE TABLE t (k int PRIMARY KEY, v varchar(4), c char(4)); INSERT INTO t VALUES (1, 'a', 'a')";
+    let site = with_encoding("SQL_ASCII", table);
+    let file = "k,v,c\n1,äöü,a\n2,äö,ä\n3,abcd,a\n";
+    site.foreseen(file, "").counts("created 2, rejected 1").rejects(&[(2, "counts bytes")]);
+    site.import(file, "").counts("unchanged 2, rejected 1");
+    site.gives("SELECT octet_length(v) FROM t ORDER BY k", &["1", "4", "4"]);
 }

@@ -103,7 +103,7 @@ pub struct S3 {
 impl S3 {
     pub const BUCKET: &str = "imports";
     const KEY: &str = "rowlift-test";
-    const SECRET: &str = "rowlift-test-secret";
+    pub const SECRET: &str = "rowlift-test-secret";
 
     pub fn start() -> S3 {
         let (home, port) = (TempDir::with_prefix("rowlift-s3-").unwrap(), free_port());

@@ -31,6 +31,9 @@ pub struct Column {
     base: BaseType,
     element: Option<BaseType>,
     pub collation: Option<String>,
+    /// Its length is in bytes, as in a database without an encoding.
+    #[serde(default)]
+    pub counts_bytes: bool,
     pub not_null: bool,
     pub readable: bool,
     #[serde(default)]
@@ -166,7 +169,7 @@ impl Column {
 
     /// Only PostgreSQL can tell whether this column takes a cell, or how it prints it.
     pub fn needs_postgres(&self) -> bool {
-        self.domain.is_some() || !self.is_native() && self.base.name != "json"
+        self.domain.is_some() || self.counts_bytes || !self.is_native() && self.base.name != "json"
     }
 
     /// Each value as this column would hold it, or why it would not. `zone` is that of times which name none.
@@ -187,6 +190,7 @@ impl Column {
         let read = sqlx::query_as("SELECT * FROM rowlift.read_cells($1, $2)").bind(values).bind(self.reading_sql());
         let (results, errors): (Vec<Option<String>>, Vec<Option<String>>) = read.fetch_one(tx.ready().await?).await?;
         let complaint = |error: Option<String>| match (error, &self.domain) {
+            (None, _) if self.counts_bytes => format!("too long for {}, which here counts bytes", self.sql_type),
             (None, _) => format!("too long or too precise for {}", self.sql_type),
             (Some(error), Some(domain)) if error.contains("check constraint") => {
                 format!("not a valid {domain}, which must meet {}", wording::condition(&self.domain_checks))
@@ -215,7 +219,7 @@ impl Column {
             (&*number, format!("{number}::money{array}::numeric{array} = {number}"))
         } else if matches!(self.type_name(), "name" | "char") {
             ("cell", format!("cell::{}::text{array} = cell::text{array}", self.sql_type))
-        } else if self.sql_type != self.bare_type && self.type_name_is_unknown_to_rows() {
+        } else if self.sql_type != self.bare_type && (self.counts_bytes || self.type_name_is_unknown_to_rows()) {
             ("cell", format!("cell::{}::text = cell::{}::text", self.sql_type, self.bare_type))
         } else {
             ("cell", "true".to_owned())

@@ -121,6 +121,7 @@ SELECT json_build_object(
             'base', base.facts,
             'element', (SELECT facts FROM bases WHERE attnum = a.attnum AND in_array),
             'collation', (SELECT sql FROM collations WHERE oid = a.attcollation),
+            'counts_bytes', getdatabaseencoding() = 'SQL_ASCII' AND a.attcollation <> 0 AND base.modifier > 0,
             'not_null', a.attnotnull OR EXISTS (
                 SELECT FROM layers l JOIN pg_type ON oid = l.type WHERE l.attnum = a.attnum AND typnotnull AND NOT in_array),
             'readable', has_column_privilege($1, a.attnum, 'SELECT'),

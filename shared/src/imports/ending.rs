@@ -105,7 +105,8 @@ pub async fn end(app: &App, id: Uuid, run: Option<i32>, ending: Ending) -> Resul
         Ending::Cancelled => (Event::Cancel, is_undo.then(|| "it was cancelled".into()), false, None),
     };
     let mut status = import.after(event)?.to_string();
-    let mut error = error.map(|error| error.replace('\0', ""));
+    let repertoire = &app.db.repertoire;
+    let mut error = error.map(|error| repertoire.shown(error.replace('\0', "")));
     if is_undo && event != Event::Finish {
         status = import.undo_from.clone().unwrap_or(status);
         error = error.map(|reason| format!("the undo stopped: {reason}"));
@@ -126,8 +127,8 @@ pub async fn end(app: &App, id: Uuid, run: Option<i32>, ending: Ending) -> Resul
          WHERE id = '{id}'",
         literal(&status),
         literal_or_null(error),
-        literal_or_null(question.as_ref().map(serde_json::to_string).transpose()?),
-        literal(&serde_json::to_string(&totals)?),
+        literal_or_null(question.map(|question| repertoire.report(&question)).transpose()?),
+        literal(&repertoire.report(&totals)?),
     );
     tx.commit_after(&script).await?;
     tracing::info!(import = %id, status, "import ended");

@@ -139,7 +139,7 @@ async fn record(app: &App, id: Uuid, upload: &Upload, turn_table: &str, file: Op
         .bind(turn_table)
         .bind(&upload.user)
         .bind(&upload.idempotency_key)
-        .bind(&upload.file_name)
+        .bind(app.db.repertoire.shown(upload.file_name.clone()))
         .bind(file.map(Json))
         .bind(app.store.label())
         .bind(upload.request.target.has_secrets())

@@ -114,7 +114,7 @@ impl Bucket {
             Ok(bytes) if bytes.len() as u64 == range.end - range.start => Ok(bytes),
             Ok(_) => Err(StoreError::short(self.url(&key))),
             // S3 refuses a range that starts beyond the end.
-            Err(StoreError::Other(_)) if self.size(import, name).await? < range.end => {
+            Err(StoreError::Refused { .. }) if self.size(import, name).await? < range.end => {
                 Err(StoreError::short(self.url(&key)))
             }
             Err(error) => Err(error),

@@ -20,6 +20,9 @@ pub enum StoreError {
     /// Passes: worth trying again.
     #[error("cannot reach the file store [at {place}: {cause}]")]
     Unreachable { place: String, cause: String },
+    /// Another process may have the right keys.
+    #[error("cannot use the file store [at {place}: {cause}]; check ROWLIFT_FILES and the AWS_* variables")]
+    Refused { place: String, cause: String },
     /// The fault is the sender's, not the store's.
     #[error("could not read the file to its end: {0}")]
     Unreadable(io::Error),
@@ -57,9 +60,7 @@ impl StoreError {
             _ if passes || causes().any(|cause| cause.is::<HttpError>()) => {
                 StoreError::Unreachable { place: url, cause }
             }
-            _ => StoreError::Other(format!(
-                "cannot use the file store [at {url}: {cause}]; check ROWLIFT_FILES and the AWS_* variables"
-            )),
+            _ => StoreError::Refused { place: url, cause },
         }
     }
 

@@ -13,7 +13,7 @@ use crate::table::attempt::{self, Halving};
 use crate::table::values::{N, line_of};
 use crate::unit::UNKNOWN;
 use crate::write::probe::index_values;
-use crate::write::same::{has_decimals, plain};
+use crate::write::same::{has_decimals, plain, with_plain_numbers};
 
 /// A sort holds a key for each of its runs, so a digest stands for the rest of a longer one. An index holds none that
 /// long, unless it compresses well.
@@ -34,6 +34,7 @@ enum Piece {
     Decimal(usize, Box<Column>),
     /// The next of `asked`.
     Asked,
+    AskedJson,
 }
 
 impl Keys {
@@ -41,7 +42,10 @@ impl Keys {
         let mut keys = Keys { pieces: Vec::new(), asked: Vec::new(), columns: index.columns.clone() };
         for index_part in &index.parts {
             let field = index_part.column.as_ref().and_then(|column| part.position(column));
-            let is_bytewise = index_part.deterministic && index_part.type_name != "citext";
+            let is_citext = index_part.type_name == "citext"
+                || index_part.type_name == "anyarray"
+                    && field.is_some_and(|n| part.fields[n].column.type_name() == "citext");
+            let is_bytewise = index_part.deterministic && !is_citext;
             let piece = match field
                 .map(|n| (n, &part.fields[n].column))
                 .filter(|(_, column)| is_bytewise && (column.is_native() || has_decimals(column)))
@@ -50,8 +54,8 @@ impl Keys {
                 Some((n, column)) if has_decimals(column) => Piece::Decimal(n, column.clone().into()),
                 Some((n, _)) => Piece::Text(n),
                 None => {
-                    keys.asked.push(comparable(index_part));
-                    Piece::Asked
+                    keys.asked.push(comparable(index_part, is_citext));
+                    if index_part.type_name == "jsonb" { Piece::AskedJson } else { Piece::Asked }
                 }
             };
             keys.pieces.push(piece);
@@ -97,7 +101,7 @@ impl Keys {
         for piece in &self.pieces {
             let cell = match piece {
                 Piece::Integer(n) | Piece::Text(n) | Piece::Decimal(n, _) => line::cells(row).nth(*n),
-                Piece::Asked => asked.next(),
+                Piece::Asked | Piece::AskedJson => asked.next(),
             };
             let cell = cell.unwrap_or(line::NULL);
             has_null |= cell == line::NULL;
@@ -106,6 +110,7 @@ impl Keys {
                     key.extend_from_slice(&(number ^ i64::MIN).to_be_bytes());
                 }
                 Piece::Decimal(_, column) => key.extend_from_slice(plain(column, cell).as_bytes()),
+                Piece::AskedJson => key.extend_from_slice(with_plain_numbers(cell).as_bytes()),
                 _ => key.extend_from_slice(cell.as_bytes()),
             }
             key.push(0);
@@ -119,10 +124,10 @@ impl Keys {
     }
 }
 
-fn comparable(part: &IndexPart) -> String {
+fn comparable(part: &IndexPart, is_citext: bool) -> String {
     let value = part.collated();
     match part.type_name.as_str() {
-        "citext" => format!("lower({value}::text COLLATE \"default\")"),
+        _ if is_citext => format!("lower({value}::text COLLATE \"default\")"),
         // Such a collation has no canonical spelling, but equal texts have equal hashes.
         _ if !part.deterministic => {
             format!("hashtextextended({value}::text, 1) || ' ' || hashtextextended({value}::text, 2)")

@@ -12,6 +12,7 @@ use rowlift_rows::line;
 use rowlift_rows::problem::Problem;
 use rowlift_rows::sort::Sorted;
 use rowlift_rows::source::{ReadAs, Record, Source};
+use rowlift_shared::db::Repertoire;
 use rowlift_shared::error::Refusal;
 use rowlift_shared::imports::origin;
 use rowlift_shared::imports::reading::{Depth, Reader};
@@ -77,7 +78,7 @@ pub fn read(
     today: NaiveDate,
     survey: &mut Survey,
 ) -> Result<Read> {
-    let mut rows = RowConverter::new(&planner.recipe, reader, &source, today)?;
+    let mut rows = RowConverter::new(planner, reader, &source, today)?;
     let mut sample = Bundle::default();
     sample.fill(&mut source, SAMPLE)?;
     let mut unused = Batch::default();
@@ -151,6 +152,7 @@ fn pass(
 
 struct RowConverter<'a> {
     recipe: &'a Recipe,
+    repertoire: &'a Repertoire,
     fields: Vec<&'a Field>,
     converter: Converter,
     /// Among the given fields, those of `skip_zero`.
@@ -160,8 +162,8 @@ struct RowConverter<'a> {
 }
 
 impl<'a> RowConverter<'a> {
-    fn new(recipe: &'a Recipe, reader: &Reader, source: &Source, today: NaiveDate) -> Result<Self> {
-        let options = &recipe.options;
+    fn new(planner: &'a Planner, reader: &Reader, source: &Source, today: NaiveDate) -> Result<Self> {
+        let (recipe, options) = (&*planner.recipe, &planner.recipe.options);
         let column = |field: &Field| {
             let recipe::Source::File(position) = field.source else { return None };
             Some(Column {
@@ -183,7 +185,7 @@ impl<'a> RowConverter<'a> {
         let amounts =
             (recipe.main.given..fields.len()).filter(|&n| skip_zero.contains(&fields[n].column.name)).collect();
         let width = recipe.target.has_secrets().then(|| Width::of(source));
-        Ok(RowConverter { recipe, fields, converter, amounts, width })
+        Ok(RowConverter { recipe, repertoire: &planner.app.db.repertoire, fields, converter, amounts, width })
     }
 
     fn convert(&mut self, record: &Record, batch: &mut Batch) {
@@ -223,6 +225,13 @@ impl<'a> RowConverter<'a> {
                 {
                     line::push(&mut batch.text, value);
                     continue;
+                }
+                Ok(Some(text))
+                    if field.hash.is_none()
+                        && let Some(character) = self.repertoire.lacking(text) =>
+                {
+                    Problem::of_cell(&field.name, text, "text with a character that the database's encoding lacks")
+                        .with_detail(character.to_string())
                 }
                 Ok(value) => {
                     line::push(&mut batch.text, &line::cell(value));

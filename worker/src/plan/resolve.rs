@@ -167,7 +167,11 @@ impl Question<'_> {
     /// The resolved cell, where PostgreSQL need not be asked.
     fn printed_here(&self, cell: &str) -> Option<String> {
         let Field { column, lookup, .. } = self.field;
-        (column.bare_type == "jsonb" && column.domain.is_none() && lookup.is_none()).then_some(())?;
+        (column.domain.is_none() && lookup.is_none()).then_some(())?;
+        if column.counts_bytes && column.is_native() {
+            return cell.is_ascii().then(|| cell.into());
+        }
+        (column.bare_type == "jsonb").then_some(())?;
         let printed = jsonb::printed(&line::value(cell)?)?;
         Some(if let Cow::Owned(escaped) = line::cell(Some(&printed)) { escaped } else { printed })
     }

@@ -20,7 +20,7 @@ pub async fn record(app: &App, tx: &mut Tx, id: Uuid, first: u32, ledgers: &mut 
     for (ledger, number) in ledgers.iter_mut().zip(first..) {
         ledger.outbox.save(tx, id).await?;
         let Counts { created, updated, unchanged, skipped, rejected } = ledger.figures.rows;
-        let details = literal(&serde_json::to_string(&ledger.figures)?);
+        let details = literal(&app.db.repertoire.report(&ledger.figures)?);
         let mut row = format!("('{id}', {number}, {created}, {updated}, {unchanged}, {skipped}, {rejected}, {details}");
         let rejects = (!ledger.rejects.is_empty()).then(|| stored::encode(&ledger.rejects)).transpose()?;
         for record in [rejects, ledger.undo.encode()?] {

@@ -1,7 +1,7 @@
 //! Cells that differ as text and are equal as values.
 //!
 //! Every cell is printed as PostgreSQL prints it, which leaves one such case: a number keeps the zeros that it was
-//! typed with, alone or inside an array or `jsonb`.
+//! typed with, alone or inside an array, a range or `jsonb`.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -33,7 +33,7 @@ pub fn is_printed_one_way(column: &Column) -> bool {
 
 /// Its cells may hold numbers with more or fewer zeros.
 pub fn has_decimals(column: &Column) -> bool {
-    matches!(column.type_name(), "numeric" | "jsonb")
+    matches!(column.type_name(), "numeric" | "numrange" | "nummultirange" | "jsonb")
 }
 
 /// The one spelling of the cell's value.
@@ -41,11 +41,16 @@ pub fn plain<'a>(column: &Column, cell: &'a str) -> Cow<'a, str> {
     match (column.bare_type.as_str(), column.type_name()) {
         _ if !has_decimals(column) || !cell.contains('.') => cell.into(),
         ("numeric", _) => without_zeros(cell).into(),
-        ("jsonb", _) | (_, "numeric") => STRING_OR_DECIMAL.replace_all(cell, |found: &Captures| {
-            found.get(1).map_or(&found[0], |number| without_zeros(number.as_str())).to_owned()
-        }),
+        ("jsonb", _) | (_, "numeric" | "numrange" | "nummultirange") => with_plain_numbers(cell),
         _ => cell.into(),
     }
+}
+
+/// Of a cell that holds several values, of which only strings are quoted.
+pub fn with_plain_numbers(cell: &str) -> Cow<'_, str> {
+    STRING_OR_DECIMAL.replace_all(cell, |found: &Captures| {
+        found.get(1).map_or(&found[0], |number| without_zeros(number.as_str())).to_owned()
+    })
 }
 
 /// A number as `column` would print it, if it has more or fewer zeros than that. Any other cell as it is.
