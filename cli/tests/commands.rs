@@ -263,3 +263,12 @@ fn a_reader_that_leaves_early_is_no_failure() {
     let ran = Process::spawn(site.program("bash").args(["-c", &script, env!("CARGO_BIN_EXE_rowlift")])).wait();
     assert_eq!(ran.exited(0).stderr, "");
 }
+
+#[test]
+fn the_report_hints_at_a_marker_of_blanks_but_not_at_a_column_left_out_on_purpose() {
+    let site = crate::engine::site("CREATE TABLE t (k int PRIMARY KEY, n int, note text)");
+    site.write("t.csv", "k,n,note\n1,\\N,x\n");
+    let report = site.output("import t.csv --into t --map note=", 3);
+    assert_contains(&report, "--null '\\N'");
+    assert!(!report.contains("did you mean"), "{report}");
+}

@@ -9,6 +9,7 @@ pub(crate) mod date;
 mod exact;
 mod field;
 mod float;
+mod habits;
 mod moment;
 pub(crate) mod number;
 mod poll;

@@ -16,6 +16,16 @@ pub struct Inferred {
     pub sql_type: &'static str,
     /// It has read the column's cells, unless they are text.
     converter: Option<Converter>,
+    has_separators: bool,
+}
+
+impl Inferred {
+    /// In a key, `1.100.200` and `1000.10` are codes, which a number would spell otherwise or merge with others.
+    pub fn use_as_key(&mut self) {
+        if self.has_separators && matches!(self.sql_type, "bigint" | "numeric") {
+            (self.sql_type, self.converter) = ("text", None);
+        }
+    }
 }
 
 /// A type that a column may have. A cell must convert to it, and also look like it: `007` converts to a number.
@@ -67,6 +77,12 @@ fn is_amount(cell: Cell<'_>) -> bool {
     !padded && number.currency.is_none() && (cell.held.is_number() || !code)
 }
 
+/// As a spreadsheet saves a barcode that it took for a number: `4.00638E+12`.
+fn is_cut_code(cell: Cell<'_>) -> bool {
+    let is_cut = |number: number::Written| matches!(number.exponent, Some(11..=19)) && number.fraction.len() <= 5;
+    cell.held == Held::Text && cell.text.contains("E+") && number::parse(cell.text).is_some_and(is_cut)
+}
+
 /// `None` for what is no date, or could as well be a number (`20240131`), a version (`1.2.24`), or a code or a date
 /// that starts with its year (`20-11-12`).
 fn has_zone(cell: Cell<'_>, given: &Conventions) -> Option<bool> {
@@ -89,6 +105,9 @@ struct Candidates {
     types: Vec<(&'static Type, Converter)>,
     /// Some cell shows a type. `NO` alone does not: it is Norway too.
     is_typed: bool,
+    has_separators: bool,
+    /// Among whole numbers alone, such a cell would pass for one with other digits.
+    has_cut_codes: bool,
 }
 
 impl Candidates {
@@ -97,7 +116,8 @@ impl Candidates {
             let column = Column::new("", position, candidate.kind.clone());
             Some((candidate, Converter::new(vec![column], conventions.clone(), source.read_as()).ok()?))
         };
-        Self { position, types: TYPES.iter().filter_map(with_converter).collect(), is_typed: false }
+        let types = TYPES.iter().filter_map(with_converter).collect();
+        Self { position, types, is_typed: false, has_separators: false, has_cut_codes: false }
     }
 
     fn see(&mut self, record: &Record, conventions: &Conventions) {
@@ -107,17 +127,22 @@ impl Candidates {
             return;
         }
         self.is_typed |= cell.text != "NO";
+        self.has_separators |= !cell.held.is_number() && cell.text.contains(['.', ',', ' ']);
+        let is_cut = is_cut_code(cell);
+        self.has_cut_codes |= is_cut;
         self.types.retain_mut(|(candidate, converter)| {
-            (candidate.suits)(cell, conventions) && converter.cell(0, record).is_ok()
+            is_cut && candidate.sql == "bigint"
+                || (candidate.suits)(cell, conventions) && converter.cell(0, record).is_ok()
         });
     }
 
     fn choose(self, name: String) -> Inferred {
         // Where the cells contradict each other some would be rejected. Where they are merely unclear, the import
         // looks at the other columns, or asks.
-        let (fits, converter) =
-            self.types.into_iter().find(|(_, converter)| self.is_typed && !converter.has_dissent()).unzip();
-        Inferred { position: self.position, name, sql_type: fits.map_or("text", |fits| fits.sql), converter }
+        let first = self.types.into_iter().find(|(_, converter)| self.is_typed && !converter.has_dissent());
+        let (fits, converter) = first.filter(|(fits, _)| !(self.has_cut_codes && fits.sql == "bigint")).unzip();
+        let sql_type = fits.map_or("text", |fits| fits.sql);
+        Inferred { position: self.position, name, sql_type, converter, has_separators: self.has_separators }
     }
 }
 

@@ -42,6 +42,8 @@ pub struct Slot {
     pub preset: bool,
     /// What rowlift supplies where the file does not: the field's `from`, or what a web framework would.
     pub supplied: Option<(Origin, Occasion)>,
+    /// Optional text that may not be NULL, as Django makes it.
+    pub is_empty_when_blank: bool,
 }
 
 /// A field in words, for `rowlift targets`, the API and the dashboard.
@@ -210,6 +212,7 @@ async fn load_slots(
             }
             None => None,
         };
+        let is_plain = lookup.is_none() && settings.hash.is_none() && settings.from.is_none();
         let slot = Slot {
             name: name.clone(),
             column: column.clone(),
@@ -218,6 +221,7 @@ async fn load_slots(
             open: false,
             preset: false,
             supplied: settings.from.map(|origin| (origin, settings.on)).or_else(|| as_a_framework_would(table, column)),
+            is_empty_when_blank: settings.required == Some(false) && is_plain && needs_text(table, column),
             lookup,
             settings,
         };
@@ -252,6 +256,12 @@ fn as_a_framework_would(table: &Table, column: &Column) -> Option<(Origin, Occas
         (Kind::Uuid, _) if is_primary && !is_foreign => Some((Origin::Uuid, Occasion::Create)),
         _ => None,
     }
+}
+
+/// A row without text in this column would be refused.
+fn needs_text(table: &Table, column: &Column) -> bool {
+    let is_filled = column.default.is_some() || !table.keeps_defaults();
+    column.not_null && !is_filled && matches!(column.kind(), Kind::Text { padded: false, .. })
 }
 
 fn link_between(lines: &Table, header: &Table) -> Result<Reference> {

@@ -9,6 +9,9 @@ use crate::terminal::Page;
 /// After an import the rejects file has the rest. A check's report is passed on, so it shows all that is known.
 const FEW: usize = 5;
 
+/// What programs export for a missing value.
+const NULLS: [&str; 7] = ["NULL", "\\N", "NA", "N/A", "NaN", "None", "-"];
+
 pub fn list(page: &mut Page, summary: &Summary) {
     if summary.problems.is_empty() {
         return;
@@ -31,6 +34,10 @@ pub fn list(page: &mut Page, summary: &Summary) {
     }
     if summary.problems.len() > most || summary.problems_truncated {
         page.line("  There is more; the rejects file has every problem.");
+    }
+    let mut values = summary.problems.iter().flat_map(|problem| &problem.values).filter_map(|bad| bad.value.as_ref());
+    if let Some(null) = values.find(|value| NULLS.iter().any(|null| null.eq_ignore_ascii_case(value))) {
+        page.line(format!("  If {null} stands for a blank in this file, import it with --null '{null}'."));
     }
 }
 

@@ -162,3 +162,16 @@ fn an_unknown_setting_table_or_column_is_named() {
         site.import("mail\nx\n", "").fails(named);
     }
 }
+
+#[test]
+fn optional_text_that_may_not_be_null_is_empty() {
+    let table = "CREATE TABLE t (k int PRIMARY KEY, last varchar(9) NOT NULL, bio text NOT NULL)";
+    let site = configured(table, "[targets.t.fields]\nlast = { required = false }\nbio = { required = false }");
+    let first = site.foreseen("k,last\n1,\n2,Lee\n", "").counts("created 2");
+    site.holds(&["1||", "2|Lee|"]);
+    site.foreseen("k,last\n1,\n2,\n", "").counts("unchanged 2");
+    let cleared = site.foreseen("k,last\n1,\n2,\n", "--blank clear").counts("updated 1, unchanged 1");
+    site.holds(&["1||", "2||"]);
+    cleared.undoes("restored 1");
+    first.undoes("deleted 2");
+}

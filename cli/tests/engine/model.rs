@@ -112,6 +112,8 @@ impl Import {
                 continue;
             };
             match chosen.get(&k).filter(|_| self.mode != "append") {
+                Some(&first) if self.is_outdone(n, first, table.get(&k)) => outcomes[n] = Some(Outcome::Rejected),
+                Some(&first) if self.is_outdone(first, n, table.get(&k)) => outcomes[first] = Some(Outcome::Rejected),
                 Some(&first) if self.last_wins => outcomes[first] = Some(Outcome::Skipped),
                 Some(&first) if self.rows[first].1 == *cells => outcomes[n] = Some(Outcome::Skipped),
                 Some(_) => outcomes[n] = Some(Outcome::Rejected),
@@ -122,6 +124,18 @@ impl Import {
             }
         }
         outcomes
+    }
+
+    /// A row without its name would change a stored row that a complete repeat leaves as it is.
+    fn is_outdone(&self, row: usize, rival: usize, stored: Option<&Cells>) -> bool {
+        let (row, rival) = (&self.rows[row].1, &self.rows[rival].1);
+        let changes = |cells: &Cells| stored.is_none_or(|stored| self.merged(cells, stored, true) != *stored);
+        self.mode == "upsert" && row[NAME].is_none() && rival[NAME].is_some() && changes(row) && !changes(rival)
+    }
+
+    fn merged(&self, cells: &Cells, before: &Cells, is_stored: bool) -> Cells {
+        let keeps = |n: usize| cells[n].is_none() && !(self.clears && is_stored && self.columns.contains(&n));
+        std::array::from_fn(|n| if keeps(n) { before } else { cells }[n].clone())
     }
 
     fn is_sound(&self, cells: &Cells, is_stored: bool) -> bool {
@@ -143,8 +157,7 @@ impl Import {
             _ => {}
         }
         let before = stored.cloned().unwrap_or([None, Some("7".into()), None, None]);
-        let keeps = |n: usize| cells[n].is_none() && !(self.clears && stored.is_some() && self.columns.contains(&n));
-        let after: Cells = std::array::from_fn(|n| if keeps(n) { &before } else { cells }[n].clone());
+        let after = self.merged(cells, &before, stored.is_some());
         let changed = UNIQUE.into_iter().filter(|&n| after[n] != before[n]);
         let wanted: Vec<_> = changed.filter_map(|n| Some((n, after[n].clone()?))).collect();
         if after == before {

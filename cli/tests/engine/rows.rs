@@ -88,6 +88,20 @@ fn a_row_that_lacks_a_required_cell_takes_no_part_in_repeats() {
 }
 
 #[test]
+fn a_second_import_does_not_let_a_repeat_win_that_the_first_rejected() {
+    for (rows, options, line) in [("1,,free\n1,Ann,pro", "", 2), ("1,Ann,pro\n1,,free", "--duplicates last", 3)] {
+        let site = site("CREATE TABLE t (k int PRIMARY KEY, name text NOT NULL, plan text)");
+        let file = format!("k,name,plan\n{rows}\n");
+        site.import(&file, options).counts("created 1, rejected 1");
+        site.foreseen(&file, options).counts("unchanged 1, rejected 1").rejects(&[(line, "name is required")]);
+        site.holds(&["1|Ann|pro"]);
+        site.sql("UPDATE t SET plan = 'old'");
+        site.import(&file, options);
+        site.holds(&["1|Ann|free"]);
+    }
+}
+
+#[test]
 fn one_key_may_fill_a_whole_file() {
     let site = site(BOOKS);
     site.import(&file("isbn,title", 5000, |n| format!("c,v{n}")), "--duplicates last")

@@ -45,14 +45,13 @@ fn parse_time(text: &str) -> Option<(Clock, &str)> {
     let [mut hour, minute, second] = numbers;
     let mut fraction = "";
     if count == 3
-        && let Some(after) = rest.strip_prefix(['.', ','])
+        && let Some(after) = rest.strip_prefix(['.', ',']).or_else(|| after_colon(rest))
     {
         (fraction, rest) = digits(after)?;
         fraction = fraction.trim_end_matches('0');
     }
     rest = rest.trim_start();
-    let halves = [("am", 0), ("a.m.", 0), ("pm", 12), ("p.m.", 12)];
-    match halves.into_iter().find_map(|(half, hours)| Some((word(rest, half)?, hours))) {
+    match [("a", 0), ("p", 12)].into_iter().find_map(|(letter, hours)| Some((after_half(rest, letter)?, hours))) {
         Some((after, hours)) if (1..=12).contains(&hour) => (hour, rest) = (hour % 12 + hours, after.trim_start()),
         None if count > 1 => {}
         _ => return None,
@@ -61,6 +60,17 @@ fn parse_time(text: &str) -> Option<(Clock, &str)> {
     let micros = fraction.bytes().chain([b'0'; 6]).take(6).fold(0, |n, digit| n * 10 + u32::from(digit - b'0'));
     let valid = seconds < SECONDS_A_DAY || (seconds == SECONDS_A_DAY && fraction.is_empty());
     valid.then_some((Clock { seconds, micros, decimals: fraction.len(), zone: None }, rest))
+}
+
+/// SQL Server puts a colon before its milliseconds.
+fn after_colon(text: &str) -> Option<&str> {
+    text.strip_prefix(':').filter(|after| digits(after).is_some_and(|(millis, _)| millis.len() == 3))
+}
+
+/// What follows `pm`, `p.m.` or the Spanish `p. m.`.
+fn after_half<'a>(text: &'a str, letter: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_at_checked(1).filter(|(first, _)| first.eq_ignore_ascii_case(letter))?;
+    rest.strip_prefix('.').map_or(word(rest, "m"), |rest| word(rest.trim_start(), "m."))
 }
 
 /// `9`, `9:30`, `09:30:15` or `093015`: the three numbers, how many were written, and what follows.

@@ -41,6 +41,23 @@ pub enum Day {
     },
 }
 
+/// The outer numbers of a date such as `24/01/15`, which is one with its year first too.
+#[derive(Clone, Copy)]
+pub struct Pairs {
+    pub first: u32,
+    pub last: u32,
+}
+
+impl Pairs {
+    pub fn of(text: &str) -> Option<Pairs> {
+        let (day, rest) = text.as_bytes().split_at_checked(8)?;
+        let pair = |at: usize| text.get(at..at + 2).filter(|pair| !pair.starts_with('+'))?.parse().ok();
+        let is_shaped = day[2] == day[5] && !day[2].is_ascii_digit() && !rest.first().is_some_and(u8::is_ascii_digit);
+        let (first, month, last) = is_shaped.then(|| Some((pair(0)?, pair(3)?, pair(6)?)))??;
+        date(2000 + first as i32, month, last).map(|_| Pairs { first, last })
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Part {
     Number { value: u32, digits: usize },

@@ -80,7 +80,7 @@ pub(super) fn is_plain_decimal(text: &str, precision: u32, scale: i32) -> bool {
 
 pub fn parse(text: &str) -> Option<Written<'_>> {
     let bytes = text.as_bytes();
-    let first = bytes.iter().position(u8::is_ascii_digit)?;
+    let Some(first) = bytes.iter().position(u8::is_ascii_digit) else { return parse_dash(text) };
     let end = bytes.iter().rposition(u8::is_ascii_digit)? + 1;
     let start = match bytes[..first] {
         // The dot of `Fr.5` ends a word; that of `$.5` is a decimal mark.
@@ -93,6 +93,14 @@ pub fn parse(text: &str) -> Option<Written<'_>> {
         (written.negative, written.currency) = parse_affixes(&text[..start], &text[end..])?;
     }
     Some(written)
+}
+
+/// A spreadsheet's accounting format shows zero as `$ -`. A dash without a currency may as well be a blank.
+fn parse_dash(text: &str) -> Option<Written<'static>> {
+    let name = text.strip_suffix(MINUS_SIGNS).or(text.strip_prefix(MINUS_SIGNS))?.trim();
+    // Letters alone may be the start of a code.
+    let currency = currency(name).filter(|_| text.len() > name.len() + 1 || !name.contains(char::is_alphabetic))?;
+    Some(Written { currency: Some(currency), ..parse_digits("0")? })
 }
 
 #[cold]

@@ -113,6 +113,11 @@ impl<T: Copy + PartialEq> Poll<T> {
         }
     }
 
+    /// The first cell with two readings.
+    pub fn first_doubt(&self) -> Option<&Doubt<T>> {
+        self.doubts.first()
+    }
+
     fn was_asked(&self) -> bool {
         !self.votes.is_empty() || !self.doubts.is_empty()
     }

@@ -3,8 +3,9 @@
 use chrono::{Datelike, NaiveDate};
 use chrono_tz::Tz;
 
-use super::date::{self, Day};
+use super::date::{self, Day, Pairs};
 use super::exact::Exact;
+use super::habits::{YearsFirst, ZeroFractions};
 use super::number::{self, Mark};
 use super::poll::{Assumption, Doubt, Neighbours, Poll};
 use super::{Ambiguity, Choice, Conventions, DateOrder, DecimalMark, Reading, Settled, clock, float, moment, words};
@@ -20,6 +21,8 @@ pub struct Reader {
     pub marks: Poll<DecimalMark>,
     pub orders: Poll<DateOrder>,
     currencies: Poll<&'static str>,
+    zero_fractions: ZeroFractions,
+    years_first: YearsFirst,
     /// Semicolons are what spreadsheets separate with where the comma is the decimal mark.
     between_semicolons: bool,
     /// See [`super::Column::is_mark_assumed`].
@@ -45,6 +48,8 @@ impl Reader {
             marks: Poll::new(reading.decimal.or(conventions.decimal)),
             orders: Poll::new(reading.date_order.or(conventions.date_order)),
             currencies: Poll::new(None),
+            zero_fractions: ZeroFractions::default(),
+            years_first: YearsFirst::default(),
             between_semicolons,
             is_mark_assumed: false,
             held_a_fraction: false,
@@ -64,6 +69,7 @@ impl Reader {
             Kind::Text { max_chars: Some(most), .. } if text.len() > *most as usize => fitting(text, *most),
             Kind::Text { .. } | Kind::Other | Kind::Array(_) => Ok(text),
             Kind::Integer { min, max } if number::plain_integer(text).is_some_and(|n| (*min..=*max).contains(&n)) => {
+                self.zero_fractions.see(false);
                 Ok(text)
             }
             Kind::Decimal { precision: Some(precision), scale: Some(scale) }
@@ -112,6 +118,8 @@ impl Reader {
     fn number(&mut self, cell: Cell<'_>, whole: bool) -> Result<&Exact, Flaw> {
         let written = number::parse(cell.text).ok_or_else(|| number::refusal(cell.text))?;
         let currency = written.currency.map_or(Ok(()), |currency| self.currencies.vote(currency));
+        let usual_mark = if self.between_semicolons { DecimalMark::Comma } else { DecimalMark::Point };
+        self.zero_fractions.see(whole && written.mark == Mark::Either(usual_mark) && !written.has_fraction());
         let mut grouped = false;
         match written.mark {
             Mark::None => {}
@@ -158,6 +166,7 @@ impl Reader {
     }
 
     fn day(&mut self, day: Day, cell: Cell<'_>) -> Result<NaiveDate, Flaw> {
+        self.years_first.see(Pairs::of(cell.text), self.this_year, cell.text, cell.line);
         match day {
             Day::Plain(date) => Ok(date),
             Day::Only(_, date) if cell.held == Held::Replacement => Ok(date),
@@ -175,6 +184,7 @@ impl Reader {
         self.marks.guess(marks);
         self.orders.guess(orders);
         self.currencies.guess(Neighbours::Silent);
+        (self.zero_fractions, self.years_first) = Default::default();
     }
 
     pub fn settle(
@@ -183,9 +193,18 @@ impl Reader {
         marks: Neighbours<DecimalMark>,
         orders: Neighbours<DateOrder>,
     ) -> Result<Settled, Ambiguity> {
-        let mark = self.marks.verdict(marks).map_err(|doubt| ask(column, doubt, number_choices(&doubt.value)))?;
+        let ask = |value: &str, line, choices| Ambiguity { column: column.into(), value: value.into(), line, choices };
+        let ask_mark = |doubt: &Doubt<_>| ask(&doubt.value, doubt.line, number_choices(&doubt.value));
+        let mark = self.marks.verdict(marks).map_err(ask_mark)?;
+        if let Some(doubt) = self.marks.first_doubt().filter(|_| mark.is_none() && self.zero_fractions.are_the_rule()) {
+            return Err(ask_mark(doubt));
+        }
+        let ask_order = |value: &str, line, orders| ask(value, line, date_choices(value, self.this_year, orders));
+        if let Some((value, line)) = self.years_first.suspect().filter(|_| self.orders.given().is_none()) {
+            return Err(ask_order(value, *line, [DateOrder::Ymd, DateOrder::Dmy]));
+        }
         let order = self.orders.verdict(orders);
-        let order = order.map_err(|doubt| ask(column, doubt, date_choices(&doubt.value, self.this_year)))?;
+        let order = order.map_err(|doubt| ask_order(&doubt.value, doubt.line, [DateOrder::Dmy, DateOrder::Mdy]))?;
         let currency = self.currencies.verdict(Neighbours::Silent).ok().flatten();
         let all = [self.marks.adopt(mark), self.orders.adopt(order), self.currencies.adopt(currency)];
         Ok(if all.contains(&Settled::ReadAgain) { Settled::ReadAgain } else { Settled::Stands })
@@ -210,10 +229,6 @@ fn fitting(text: &str, most: u32) -> Result<&str, Flaw> {
     Err(Flaw::new(format!("longer than {}", counted(most, "character"))).with_detail(format!("it has {chars}")))
 }
 
-fn ask<T>(column: &str, doubt: &Doubt<T>, choices: Vec<Choice>) -> Ambiguity {
-    Ambiguity { column: column.to_owned(), value: doubt.value.clone(), line: doubt.line, choices }
-}
-
 fn number_choices(text: &str) -> Vec<Choice> {
     let Some(written) = number::parse(text) else { return Vec::new() };
     let choice = |mark| {
@@ -226,13 +241,13 @@ fn number_choices(text: &str) -> Vec<Choice> {
     [DecimalMark::Point, DecimalMark::Comma].map(choice).into()
 }
 
-fn date_choices(text: &str, this_year: i32) -> Vec<Choice> {
-    let Ok(Day::Either { dmy, mdy }) = date::parse(text, this_year, None).map(|written| written.day) else {
-        return Vec::new();
+fn date_choices(text: &str, this_year: i32, orders: [DateOrder; 2]) -> Vec<Choice> {
+    let choice = |order| {
+        let meaning = match date::parse(text, this_year, Some(order)).ok()?.day {
+            Day::Either { mdy, .. } if order == DateOrder::Mdy => mdy.format("%B %-d, %Y"),
+            Day::Plain(date) | Day::Only(_, date) | Day::Either { dmy: date, .. } => date.format("%-d %B %Y"),
+        };
+        Some(Choice { meaning: meaning.to_string(), reading: Reading { decimal: None, date_order: Some(order) } })
     };
-    let choice = |order, date: NaiveDate, format| Choice {
-        meaning: date.format(format).to_string(),
-        reading: Reading { decimal: None, date_order: Some(order) },
-    };
-    vec![choice(DateOrder::Dmy, dmy, "%-d %B %Y"), choice(DateOrder::Mdy, mdy, "%B %-d, %Y")]
+    orders.into_iter().filter_map(choice).collect()
 }

@@ -48,6 +48,8 @@ fn numbers_are_read_in_their_usual_spellings() {
         $-5 => -5
         ($5.10) => -5.10
         (12.50) => -12.50
+        $ - => 0
+        -  € => 0
         64.50- => -64.50
         \u{2212}12,5 € => -12.5
         CHF 5.– => 5
@@ -142,7 +144,8 @@ fn dates_are_read_in_their_usual_spellings() {
 fn times_keep_their_precision() {
     check(
         Kind::Time { precision: 3 },
-        "9:30 => 09:30:00\n 9:30:15.250 => 09:30:15.25\n 12:05 am => 00:05:00\n 9 p.m. => 21:00:00\n 24:00 => 24:00:00
+        "1:30:00 p. m. => 13:30:00\n 10:30:00:250AM => 10:30:00.25\n \
+         9:30 => 09:30:00\n 9:30:15.250 => 09:30:15.25\n 12:05 am => 00:05:00\n 9 p.m. => 21:00:00\n 24:00 => 24:00:00
         9:30:15.2501 !! 3 decimals\n 25:00 !! not a time\n 9:60 !! not a time\n 13:00 PM !! not a time
         0930 !! not a time\n 09:30+02 !! zone",
     );

@@ -25,6 +25,8 @@ fn a_type_is_chosen_only_if_no_cell_loses_by_it() {
         ("text", "+4930123456"),
         ("text", "192.168.100.200"),
         ("text", "8E467"),
+        ("text", "4.00638E+12|4006381333931"),
+        ("numeric", "4.00638E+12|0.25"),
         ("text", "$5"),
         ("text", "1.5|1,5"),
         ("text", "1.2.24"),
@@ -42,6 +44,15 @@ fn a_type_is_chosen_only_if_no_cell_loses_by_it() {
         assert_eq!(inferred(&format!("first\tsecond\n{rows}"))[1].sql_type, wanted, "{cells}");
     }
     assert_eq!(inferred(r#"{"first": {"a": 1}}"#)[0].sql_type, "jsonb");
+}
+
+#[test]
+fn a_key_with_separators_is_a_code() {
+    for (cells, wanted) in [("1.100.200\n1.100.300", "text"), ("1000.1\n1000.10", "text"), ("7\n8", "bigint")] {
+        let mut key = inferred(&format!("first\n{cells}")).remove(0);
+        key.use_as_key();
+        assert_eq!(key.sql_type, wanted, "{cells}");
+    }
 }
 
 #[test]

@@ -95,3 +95,25 @@ fn a_replacement_has_no_say_in_how_the_files_own_cells_are_read() {
     let rows = convert(open(file, &[]), columns, conventions(), 0).unwrap().rows;
     assert_eq!(rows, ["1.250|2024-04-03|2024-12-25", "9.50|2024-12-31|2024-12-26"]);
 }
+
+#[test]
+fn whole_numbers_that_all_end_in_three_zeros_may_be_quantities_with_decimals() {
+    assert_eq!(settle(',', &["1.000", "12.000"], &[WHOLE]).unwrap_err().meanings(), "1 or 1000");
+    assert_eq!(settle(';', &["1,000", "12,000"], &[WHOLE]).unwrap_err().value, "1,000");
+    assert_eq!(settle(',', &["1.000", "12.000", "0.000"], &[WHOLE]).unwrap(), ["1", "12", "0"]);
+    assert_eq!(settle(',', &["1.000", "12.000", "7"], &[WHOLE]).unwrap(), ["1000", "12000", "7"]);
+    assert_eq!(settle(',', &["1.000", "12.500"], &[WHOLE]).unwrap(), ["1000", "12500"]);
+    assert_eq!(settle(';', &["1.000", "12.000"], &[WHOLE]).unwrap(), ["1000", "12000"]);
+}
+
+#[test]
+fn dates_on_one_day_of_many_years_may_start_with_their_year() {
+    let dates = ["24/01/24", "24/01/15", "24/01/16", "24/02/03"];
+    assert_eq!(settle(',', &dates, &[Kind::Date]).unwrap_err().meanings(), "15 January 2024 or 24 January 2015");
+    let told = Conventions { date_order: Some(DateOrder::Dmy), ..conventions() };
+    let read = convert(open(format!("a\n{}", dates.join("\n")), &["a"]), columns(&[Kind::Date]), told, 0);
+    assert_eq!(read.unwrap().rows[1], "2015-01-24");
+    for dates in [["24/01/23", "24/02/23", "24/03/23", "24/04/23"], ["31/12/20", "31/12/21", "31/12/22", "31/12/23"]] {
+        assert_eq!(settle(',', &dates, &[Kind::Date]).unwrap()[3][..4], *"2023");
+    }
+}

@@ -55,7 +55,7 @@ pub async fn build(
         let source = match (set.get(&slot.name), mapping.position_of(number)) {
             (Some(value), _) => Source::Set(line::cell(Some(value)).into()),
             (None, Some(position)) => Source::File(position),
-            (None, None) if slot.supplied.is_some() => Source::None,
+            (None, None) if slot.supplied.is_some() || slot.is_empty_when_blank => Source::None,
             (None, None) => continue,
         };
         let mut lookup = slot.lookup.clone().filter(|_| matches!(source, Source::File(_)));
@@ -113,7 +113,10 @@ pub async fn build(
 
     let near_misses = (0..destination.slots.len()).filter(|slot| !set.contains_key(&destination.slots[*slot].name));
     let notes = near_misses
-        .filter_map(|slot| Some(format!("\"{}\" was ignored; {}", mapping.near_miss(slot)?, mapping.advice(slot))))
+        .filter_map(|slot| {
+            let header = mapping.near_miss(slot).filter(|header| !mapping.is_left_out(header, &options))?;
+            Some(format!("\"{header}\" was ignored; {}", mapping.advice(slot)))
+        })
         .filter(|_| options.map_only != Some(true))
         .collect();
     let ignored_columns = mapping.ignored().map(str::to_owned).collect();
@@ -223,6 +226,7 @@ async fn fill_of(
     let column = &slot.column;
     let text = match slot.supplied {
         None if slot.is_required() => return Ok(Fill::Required),
+        None if slot.is_empty_when_blank => return Ok(Fill::Supplied(String::new())),
         None => return Ok(default_of(column)),
         Some((Origin::Uuid, _)) => return Ok(Fill::NewUuid),
         Some((Origin::Line, _)) => return Ok(Fill::LineNumber),

@@ -98,6 +98,12 @@ impl<'a> Mapping<'a> {
         unmapped.map(|(header, _)| header.as_str()).filter(|header| !header.is_empty())
     }
 
+    /// `--map` asks for this header to be ignored.
+    pub fn is_left_out(&self, header: &str, options: &Options) -> bool {
+        let left_out = options.map.iter().filter(|(_, field)| field.is_empty());
+        left_out.flat_map(|(name, _)| columns_called(self.headers, name)).any(|at| self.headers[at] == header)
+    }
+
     /// The ignored header that looks most like this unfilled slot.
     pub fn near_miss(&self, slot: usize) -> Option<&'a str> {
         let Slot { column, settings, open, .. } = &self.destination.slots[slot];

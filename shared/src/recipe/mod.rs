@@ -138,6 +138,11 @@ impl Field {
     pub fn is_supplied(&self) -> bool {
         matches!(self.fill, Fill::Supplied(_) | Fill::NewUuid | Fill::LineNumber)
     }
+
+    /// It has the empty text in place of NULL.
+    pub fn is_empty_when_blank(&self) -> bool {
+        matches!(&self.fill, Fill::Supplied(cell) if cell.is_empty())
+    }
 }
 
 impl Part {

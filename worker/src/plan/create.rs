@@ -47,6 +47,7 @@ pub async fn table_if_asked(app: &App, mut import: Import, file: &Arc<LocalFile>
     .await??;
     let mut columns = mapped(columns, &headers, &options, &import.request.options)?;
     let key = key_columns(&columns, &headers, &options)?;
+    columns.iter_mut().filter(|column| key.contains(&column.name)).for_each(Inferred::use_as_key);
     // Whatever fails later would leave an empty table behind.
     if let Some(question) = infer::question(&mut columns).filter(|_| options.readings.is_empty()) {
         return Err(Unclear(question).into());

@@ -125,9 +125,9 @@ impl<F: FnMut(&Unit, &mut Findings) -> Result<()>> Merger<'_, F> {
         } else if !row.problems.is_empty() {
             self.add_broken(row, cells)?;
         } else if let Some(first) = self.chosen {
-            if self.reject_if_incomplete(row.place, cells)? {
+            if self.reject_if_incomplete(row.place, cells, &self.cells.clone())? {
                 return Ok(());
-            } else if self.reject_if_incomplete(first, &self.cells.clone())? {
+            } else if self.reject_if_incomplete(first, &self.cells.clone(), cells)? {
                 self.choose(row.place, cells);
                 return Ok(());
             }
@@ -154,17 +154,18 @@ impl<F: FnMut(&Unit, &mut Findings) -> Result<()>> Merger<'_, F> {
         Ok(())
     }
 
-    /// A row that lacks a required cell has no say among the repeats of its key. The table tells whether it does.
-    fn reject_if_incomplete(&mut self, place: Place, cells: &str) -> Result<bool> {
+    /// A row that lacks a required cell has no say among the repeats of its key. A stored row can stand in for the
+    /// cell, unless it holds `rival` already: importing the file again must change nothing.
+    fn reject_if_incomplete(&mut self, place: Place, cells: &str, rival: &str) -> Result<bool> {
         let recipe = self.recipe;
-        let is_needed = |field: &Field| field.fill == Fill::Required || recipe.clears_blanks() && field.column.not_null;
-        if !recipe
-            .main
-            .given()
-            .iter()
-            .zip(line::cells(cells))
-            .any(|(field, cell)| cell == line::NULL && is_needed(field))
-        {
+        let is_needed = |field: &Field| {
+            field.fill == Fill::Required || recipe.clears_blanks() && field.column.not_null && !field.is_supplied()
+        };
+        let lacking = |cells: &str| {
+            let blanks = recipe.main.given().iter().zip(line::cells(cells)).filter(|(_, cell)| *cell == line::NULL);
+            Vec::from_iter(blanks.map(|(field, _)| field).filter(|field| is_needed(field)))
+        };
+        if lacking(cells).is_empty() {
             return Ok(false);
         }
         let mut unit =
@@ -177,11 +178,19 @@ impl<F: FnMut(&Unit, &mut Findings) -> Result<()>> Merger<'_, F> {
             unit.stored = self.probed.1.clone();
         }
         let needs_no_cells = recipe.mode() == Mode::Update && unit.stored == Stored::Absent;
-        let is_incomplete = !needs_no_cells && matches!(judge(recipe, &unit), Verdict::Rejected(_));
+        let verdict = judge(recipe, &unit);
+        let is_incomplete = !needs_no_cells && matches!(verdict, Verdict::Rejected(_));
+        let is_outdone = matches!(verdict, Verdict::Write(_)) && lacking(rival).is_empty() && {
+            let rival = Unit { cells: rival.into(), ..unit.view() };
+            recipe.mode() == Mode::Upsert && matches!(judge(recipe, &rival), Verdict::Unchanged)
+        };
         if is_incomplete {
             self.broken.push(&unit, Vec::new(), &mut self.ledger)?;
+        } else if is_outdone {
+            let required = lacking(cells).into_iter().map(|field| Problem::of_column(&field.name, "required"));
+            self.ledger.reject_row(place, required.collect());
         }
-        Ok(is_incomplete)
+        Ok(is_incomplete || is_outdone)
     }
 
     fn choose(&mut self, place: Place, cells: &str) {

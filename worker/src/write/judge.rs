@@ -165,6 +165,8 @@ fn merge<'a>(recipe: &Recipe, unit: &'a Unit<'a>, stored: &'a StoredRow, problem
     for (n, (field, (stored, own))) in fields.iter().zip(stored.beside(&unit.cells)).enumerate() {
         after.push(stored.into());
         let Some(cell) = own else { continue };
+        let is_emptied = cell == NULL && recipe.clears_blanks() && !field.frozen && field.is_empty_when_blank();
+        let cell = if is_emptied { "" } else { cell };
         let keeps = cell == NULL && (!recipe.clears_blanks() || field.frozen || field.is_supplied());
         if keeps || field.is_only_key() || field.hash.is_some() || same_value(&field.column, cell, stored) {
             continue;
@@ -204,8 +206,10 @@ fn same_lines(part: &Part, new: &[Cells], stored: &[String]) -> bool {
     // those that leave the fewest open.
     let mut by_compared: BTreeMap<(usize, Vec<usize>), Vec<&Cells>> = BTreeMap::new();
     for line in new {
-        let is_open =
-            |n: usize| line[n] == VARYING || matches!(&part.fields[n].fill, Fill::Supplied(cell) if *cell == line[n]);
+        let is_open = |n: usize| {
+            line[n] == VARYING
+                || matches!(&part.fields[n].fill, Fill::Supplied(cell) if *cell == line[n] && !cell.is_empty())
+        };
         let compared: Vec<usize> = (0..part.given).filter(|&n| !is_open(n)).collect();
         by_compared.entry((part.given - compared.len(), compared)).or_default().push(line);
     }
