@@ -178,6 +178,21 @@ impl Converter {
 
 /// One value typed by a user or read from the configuration.
 pub fn convert_one(column: &Column, conventions: &Conventions, text: &str) -> Result<Option<String>, Problem> {
+    let read = read_one(column, conventions, text);
+    if conventions.decimal != Some(DecimalMark::Comma) || text.contains(',') {
+        return read;
+    }
+    // It may have been a number of TOML or JSON, which has a point whatever the file has.
+    match (read, read_one(column, &Conventions { decimal: None, ..conventions.clone() }, text)) {
+        (Ok(grouped), Ok(plain)) if grouped != plain => {
+            Err(Problem::of_cell(&column.name, text, "unclear beside decimal commas")
+                .with_detail("write its point as a comma, or leave it out"))
+        }
+        (read, plain) => read.or(plain),
+    }
+}
+
+fn read_one(column: &Column, conventions: &Conventions, text: &str) -> Result<Option<String>, Problem> {
     let mut field = Field::new(column.clone(), conventions, false)
         .map_err(|why| Problem::of_column(&column.name, "wrongly configured").with_detail(why))?;
     let value = field.convert(Cell::new(text, Held::Text))?.map(str::to_owned);

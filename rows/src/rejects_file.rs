@@ -13,6 +13,9 @@ use crate::source::{Cell, Held, Record, trim};
 /// The columns that stand before the row's own.
 pub const OWN_COLUMNS: [&str; 4] = ["import_row", "import_line", "import_errors", "import_id"];
 
+/// Said of a secret that a rejected row had. Without it the row must not be created.
+pub const WITHHELD: &str = "left out of the rejects file, and must be filled in again";
+
 pub struct Writer<W: Write> {
     csv: csv::Writer<W>,
     import_id: String,

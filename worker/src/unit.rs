@@ -13,6 +13,9 @@ pub const VARYING: &str = "\\D";
 pub const UNKNOWN: &str = "\\U";
 /// Followed by a name that may belong to another row of the file, so it is looked up only when that is written.
 pub const PENDING: &str = "\\P";
+/// Of a secret that a rejects file has left out: a stored row does without it, and a new one is rejected. No secret
+/// is empty, as that would be a blank.
+pub const WITHHELD: &str = "";
 
 pub fn is_known(cell: &str) -> bool {
     !matches!(cell.as_bytes(), [b'\\', b'D' | b'U' | b'P', ..])

@@ -94,7 +94,7 @@ impl FromRequestParts<Web> for Asked {
         let name = own.file_name.filter(|name| !name.trim().is_empty()).unwrap_or_else(|| "upload".into());
         let start = own.start.unwrap_or(options.is_check());
         let upload = Upload {
-            request: Request { target, options, restricted: true },
+            request: Request::new(target, options, true),
             user: Some(user.name),
             file_name: name.replace(char::is_control, " ").chars().take(LONGEST_NAME).collect(),
             idempotency_key: key,

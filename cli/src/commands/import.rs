@@ -92,7 +92,7 @@ pub async fn receive(app: &App, file: &Path, into: &str, options: Options, user:
         (name, open(app, file).await.with_context(|| format!("cannot read {}", file.display()))?)
     };
     let _meter = Meter::start(&format!("storing {file_name}"));
-    let request = Request { target: app.config.target_or_table(into), options, restricted: false };
+    let request = Request::new(app.config.target_or_table(into), options, false);
     let upload = Upload { request, user, file_name, idempotency_key: None };
     Ok(upload::receive(app, &upload, content).await?.import().clone())
 }

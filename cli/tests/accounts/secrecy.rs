@@ -23,6 +23,9 @@ extra@x.org,Shifted,right,Sales,zebra-with,zebra-beyond
 no name,zebra-shifted-too
 slid@x.org,Sales,zebra-looked-up,zebra-again
 zebra-as-email,Name,Sales,zebra-again
+joined@x.org,\"Ann,Sales,zebra-joined,
+next@x.org,Bob 6\",Sales,zebra-next,
+whole@x.org;Cy;Sales;zebra-in-one-cell;,,,,
 Bytes@x.org,Bytes,Sales,zebra-\0-nul,
 quote@x.org,Quote,Sales,\"zebra-never-closed,
 ";
@@ -81,7 +84,7 @@ fn no_password_is_found_anywhere_after_an_import() {
     let ran = site.run(&format!("{IMPORT} --rejects rejects.csv")).exited(3);
     assert_clean("the import's output", ran.text());
     let summary = site.json("list", 0)[0].take();
-    assert_eq!(counts(&summary), "total 13, created 1, rejected 12");
+    assert_eq!(counts(&summary), "total 15, created 1, rejected 14");
     assert_contains(site.read("rejects.csv"), "no email,Bad cell,Sales,,");
     assert_clean("the rejects file", site.read("rejects.csv"));
     assert_nothing_left(&site, &service, &redis);
@@ -105,7 +108,7 @@ fn nor_after_a_check_a_refusal_or_a_failure_once_their_day_is_over() {
     assert_clean("the rejects files", before.concat());
     assert_schema_clean(&site);
 
-    let age = |hours| site.sql(&format!("UPDATE rowlift.imports SET ended_at = now() - interval '{hours} hours'"));
+    let age = |hours| site.sql(&format!("UPDATE rowlift.imports SET created_at = now() - interval '{hours} hours'"));
     age(23);
     site.output("cleanup", 0);
     assert_contains(String::from_utf8_lossy(&contents(&site.path("files"))), "zebra");
@@ -213,4 +216,18 @@ fn no_http_reply_holds_a_password_from_the_upload_through_a_retry_to_the_undo() 
     assert_nothing_left(&site, &service, &redis);
     act("undo", "undone");
     assert_clean("the log", up.stderr());
+}
+
+#[test]
+fn a_rejects_file_creates_no_account_without_the_password_that_it_left_out() {
+    let table = "CREATE TABLE t (email text PRIMARY KEY, age int, pw text); INSERT INTO t VALUES ('old')";
+    let site = crate::engine::configured(table, "[targets.t.fields]\npw = { hash = 'argon2' }");
+    site.write("t.csv", "email,age,pw\nnew,x,zebra\nnone,x,\nold,x,zebra\n");
+    site.output("import t.csv --into t --rejects r.csv", 3);
+    site.write("r.csv", site.read("r.csv").replace(",x,", ",4,"));
+    let summary = site.json("import r.csv --into t", 3);
+    assert_eq!(counts(&summary), "total 3, created 1, updated 1, rejected 1");
+    assert_contains(summary["problems"][0]["message"].as_str().unwrap(), "filled in again");
+    site.write("r.csv", site.read("r.csv").replace("new,4,", "new,4,zebra"));
+    assert_eq!(counts(&site.json("import r.csv --into t", 0)), "total 3, created 1, unchanged 2");
 }

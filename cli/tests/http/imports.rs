@@ -112,6 +112,7 @@ fn nothing_is_written_for_a_request_whose_parameters_would_go_unheard() {
     }
     send("&start=true").json(200);
     assert_eq!(counts(&ana.follow(&path)), "total 1, created 1");
+    assert_contains(send("&start=true&mode=insert").problem(422), "other options");
     assert_contains(ana.ask(&format!("POST {path}/undo?dry_run=true")).problem(422), "dry_run");
 }
 

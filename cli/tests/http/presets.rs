@@ -114,3 +114,18 @@ fn a_null_sets_nothing_and_a_parameter_has_one_value() {
     site.output(&format!("wait {}", id(&upload)), 0);
     assert_eq!(site.sql("SELECT email, name FROM learners"), "a|NULL");
 }
+
+#[test]
+fn a_requests_readings_and_mapping_leave_presets_as_they_are() {
+    let site = Site::new();
+    site.sql("CREATE TABLE rates (code text PRIMARY KEY, name text, rate numeric, tax numeric, at timestamptz)");
+    let rates = "[targets.rates]\ncolumns = ['code', 'name']\nmap = { Item = 'code' }\nmap_only = true\n\
+        set = { rate = 1.125, at = '2024-01-01 10:00' }\nfields.tax = { ask = true }";
+    let (_server, ana) = (serve(&site, "up", rates), Client::of(&site, "ana"));
+    let (query, file) = ("target=rates&start=true&decimal=comma&timezone=Asia/Tokyo", "Item,name\nA,Lamp\n");
+    let refusal = |more| ana.send(&format!("POST /api/imports?{query}&{more}"), file).problem(422);
+    assert_contains(refusal("set=tax%3D1.125"), "unclear beside decimal commas");
+    assert_contains(refusal("set=tax%3D0.19&map=name%3Dname"), "decides");
+    ana.follow(&ana.upload(&format!("{query}&set=tax%3D0.19"), file).0);
+    assert_eq!(site.sql("SELECT rate, tax, at = '2024-01-01 10:00Z' FROM rates"), "1.125|0.19|t");
+}

@@ -82,6 +82,24 @@ fn a_folder_takes_an_upload_in_two_steps() {
 }
 
 #[test]
+fn a_slow_put_does_not_replace_a_file_that_was_confirmed_meanwhile() {
+    let site = Site::new();
+    let (_server, ana) = (serve(&site, "up", ""), Client::of(&site, "ana"));
+    let announced = ana.ask("POST /api/uploads?target=products").json(201);
+    let (path, url) = (format!("/api/imports/{}", id(&announced)), announced["url"].as_str().unwrap());
+    let mut slow = ana.begin(&format!("PUT {}", &url[url.find("/api").unwrap()..]), "Content-Length: 15");
+    slow.write_all(b"sku,name\n").unwrap();
+    until("the slow one is being stored", || !site.stored_files().is_empty());
+    ana.send(&format!("PUT {url}"), "sku,name\nA,Lamp");
+    ana.ask(&format!("POST {path}/uploaded")).json(200);
+    slow.write_all(b"A,Late").unwrap();
+    assert_contains(status_line(&slow), "409");
+    ana.ask(&format!("POST {path}/start")).json(200);
+    ana.follow(&path);
+    assert_eq!(site.sql("SELECT name FROM products"), "Lamp");
+}
+
+#[test]
 fn a_confirmation_that_meets_trouble_keeps_the_file_and_can_be_repeated() {
     let site = Site::new();
     let (_server, ana) = (serve(&site, "up", ""), Client::of(&site, "ana"));

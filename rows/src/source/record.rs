@@ -61,6 +61,8 @@ struct Span {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {
+    /// It comes from a rejects file, which has left that out.
+    pub had_a_secret: bool,
     /// As a spreadsheet numbers it.
     pub row: u64,
     /// Where the record starts.
@@ -106,6 +108,7 @@ impl Record {
 
     #[inline]
     pub(super) fn clear(&mut self) {
+        self.had_a_secret = false;
         self.text.clear();
         self.spans.clear();
         self.has_nul = false;

@@ -9,7 +9,7 @@ use super::{ERROR_CELL, Held, Record, trim};
 use crate::convert::{LOST_DIGITS, OTHER_CURRENCY};
 use crate::problem::{Problem, quoted};
 use crate::rejects_file::codes::Notes;
-use crate::rejects_file::{OWN_COLUMNS, unguard};
+use crate::rejects_file::{OWN_COLUMNS, WITHHELD, unguard};
 
 /// A spreadsheet that fills a column down makes up a new id for each row.
 const MOST_OTHER_IDS: usize = 100;
@@ -66,6 +66,7 @@ impl Returned {
         let notes = Notes::of(errors);
         record.clear();
         (record.row, record.line) = (saved.row, saved.line);
+        record.had_a_secret = errors.contains(WITHHELD);
         for position in (0..saved.len()).filter(|position| !self.own.contains(&Some(*position))) {
             let cell = saved.cell(position);
             // As text, an unmended #N/A would go into a text column.

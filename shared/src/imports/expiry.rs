@@ -22,22 +22,23 @@ const STRAYS_KEPT_AT_MOST: Duration = SECRETS_KEPT.saturating_sub(Duration::from
 const NEGLECTED: &str =
     "nobody worked on it for 24 hours, and a file that holds secrets is kept no longer; import it again";
 
-/// Which imports have been at rest for `$1`: ended ones, and uploads that nobody started.
-const AT_REST: &str = "status NOT IN ('checking', 'queued', 'processing', 'undoing')
-    AND coalesce(ended_at <= now() - $1, created_at <= now() - $1)";
+const UNDER_WAY: &str = "status IN ('checking', 'queued', 'processing', 'undoing')";
 
-/// Which imports are under way, with no sign of a worker for `$1`.
-const IDLE: &str = "status IN ('checking', 'queued', 'processing', 'undoing') AND rowlift.idle_since(i) <= now() - $1";
+/// Which imports have been at rest for `$1`: ended ones, and uploads that nobody started.
+fn at_rest() -> String {
+    format!("NOT {UNDER_WAY} AND coalesce(ended_at, created_at) <= now() - $1")
+}
 
 /// The imports that [`expire`] would take.
 pub async fn expirable(app: &App, age: Duration) -> Result<Vec<Import>> {
-    select(app, AT_REST, age).await
+    select(app, &at_rest(), age).await
 }
 
 /// The imports whose files hold secrets and have had their time.
 pub async fn with_old_secrets(app: &App, age: Duration) -> Result<Vec<Import>> {
-    // One that `forget_secrets` has failed gets no more time for having ended just now.
-    select(app, &format!("holds_secrets AND ({AT_REST} OR {IDLE} OR error = '{NEGLECTED}')"), age).await
+    // From the upload, so that checking or resuming it again buys no time.
+    let is_unused = format!("NOT {UNDER_WAY} OR rowlift.idle_since(i) <= now() - $1");
+    select(app, &format!("holds_secrets AND created_at <= now() - $1 AND ({is_unused})"), age).await
 }
 
 async fn select(app: &App, condition: &str, age: Duration) -> Result<Vec<Import>> {
@@ -56,7 +57,8 @@ pub async fn expire(app: &App, id: Uuid, age: Duration) -> Result<Option<u64>> {
         "UPDATE rowlift.imports SET expired_at = now(), work = NULL, holds_secrets = false,
             plan = jsonb_set(plan, '{{sample}}', '[]'), ended_at = coalesce(ended_at, now()),
             status = CASE WHEN status IN ('uploaded', 'mapped') THEN 'cancelled' ELSE status END
-         WHERE id = $2 AND expired_at IS NULL AND {AT_REST}"
+         WHERE id = $2 AND expired_at IS NULL AND {}",
+        at_rest()
     );
     let mut tx = app.db.begin().await?;
     if sqlx::query(sqlx::AssertSqlSafe(update)).bind(age).bind(id).execute(tx.ready().await?).await?.rows_affected()

@@ -83,7 +83,8 @@ pub fn vet_mapping(destination: &Destination, headers: &[String], mapping: &Mapp
     }
     let presets = &destination.target.presets;
     let preset = Mapping::new(destination, headers, presets, &Options::default())?;
-    let mut decided = presets.map.keys().flat_map(|header| columns_called(headers, header));
+    let others = (0..headers.len()).filter(|_| presets.map_only == Some(true));
+    let mut decided = presets.map.keys().flat_map(|header| columns_called(headers, header)).chain(others);
     if let Some(position) = decided.find(|&position| preset.slots[position] != mapping.slots[position]) {
         refuse!("the target {} decides what \"{}\" fills", destination.target.name, headers[position]);
     }

@@ -21,6 +21,7 @@ pub mod status;
 pub mod summary;
 pub mod upload;
 pub mod upload_link;
+pub mod width;
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
@@ -51,6 +52,9 @@ pub struct Request {
     pub options: Options,
     /// It came over HTTP, where only what the target names can be reached.
     pub restricted: bool,
+    /// With an idempotency key, the options as they were first sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    first_options: Option<Box<Options>>,
 }
 
 /// A row of `rowlift.imports`.
@@ -91,6 +95,10 @@ pub struct Import {
 }
 
 impl Request {
+    pub fn new(target: Target, options: Options, restricted: bool) -> Request {
+        Request { target, options, restricted, first_options: None }
+    }
+
     /// The user's options, and the target's presets where these give none.
     pub fn options_with_presets(&self) -> Result<Options> {
         self.options.or(&self.target.presets)

@@ -10,6 +10,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::reading::Opened;
+use super::width::Width;
 use super::{Import, guard};
 use crate::App;
 use crate::accounts::digest;
@@ -150,14 +151,14 @@ fn suggest(
 
 /// A fault further down the file is the check's to report, so this only stops at one.
 fn first_rows(source: &mut Source, columns: &[PreviewColumn], has_secrets: bool) -> Vec<PreviewRow> {
-    let (mut record, mut rows) = (Record::default(), Vec::new());
+    let (mut record, mut rows, width) = (Record::default(), Vec::new(), Width::of(source));
     while rows.len() < ROWS && source.read(&mut record).unwrap_or(false) {
-        // In a row whose cells have shifted, any of them may be the secret.
-        let is_hidden = has_secrets && (record.fault().is_some() || record.len() != columns.len());
+        let is_hidden = has_secrets && width.is_ragged(&record);
         let cell = |(position, column): (usize, &PreviewColumn)| {
             if is_hidden || column.hidden { String::new() } else { shortened(record.text(position), CELL_CHARACTERS) }
         };
-        let fault = record.fault().map(|fault| fault.message.clone());
+        let fault = record.fault().cloned().or(width.row_in_a_cell(&record).filter(|_| has_secrets));
+        let fault = fault.map(|fault| fault.message);
         let fault = fault.or(is_hidden.then(|| "the row has not as many cells as the header".into()));
         rows.push(PreviewRow { number: record.row, cells: columns.iter().enumerate().map(cell).collect(), fault });
     }

@@ -5,7 +5,7 @@ use std::io::Write;
 use std::ops::ControlFlow;
 
 use anyhow::Result;
-use rowlift_rows::problem::Reject;
+use rowlift_rows::problem::{Problem, Reject};
 use rowlift_rows::rejects_file::{self, cells_of};
 use rowlift_rows::sort::Sorter;
 use rowlift_rows::source::{Record, Source};
@@ -13,6 +13,7 @@ use rowlift_rows::source::{Record, Source};
 use super::Import;
 use super::plan::Layout;
 use super::reading::{Depth, Reader, read_error, source_file};
+use super::width::Width;
 use crate::error::Refusal;
 use crate::stored::{RecordFile, RecordWriter};
 use crate::{App, stored};
@@ -117,7 +118,7 @@ impl Rejected {
 impl Join {
     fn next(&mut self) -> Result<Option<(Reject, Vec<String>)>> {
         let Some((_, reject)) = self.rejects.advance()? else { return Ok(None) };
-        let reject: Reject = stored::decode(reject)?;
+        let mut reject: Reject = stored::decode(reject)?;
         while self.record.row < reject.row && self.source.read(&mut self.record).map_err(read_error)? {}
         if self.record.row != reject.row {
             // An earlier release took a final Ctrl-Z for a row.
@@ -126,25 +127,15 @@ impl Join {
         let mut cells = cells_of(&self.record, &self.layout.readings, &self.layout.json);
         if let Some(visible) = &self.layout.visible {
             let is_whole = !Width::of(&self.source).is_ragged(&self.record);
+            let had_secret = |at: &usize| !visible.contains(at) && (!is_whole || !self.record.text(*at).is_empty());
+            let secrets = self.layout.fields.iter().filter(|(at, _)| had_secret(at));
+            let mut notes = Vec::from_iter(secrets.map(|(_, name)| Problem::of_column(name, rejects_file::WITHHELD)));
+            notes.retain(|note| !reject.problems.contains(note));
+            reject.problems.append(&mut notes);
             let hidden = cells.iter_mut().enumerate().filter(|(position, _)| !is_whole || !visible.contains(position));
             hidden.for_each(|(_, cell)| cell.clear());
         }
         Ok(Some((reject, cells)))
-    }
-}
-
-/// How many cells each row of a file should have, where a missing or extra one shifts the others.
-#[derive(Clone, Copy)]
-pub struct Width(Option<usize>);
-
-impl Width {
-    pub fn of(source: &Source) -> Width {
-        Width(source.read_as().delimiter.map(|_| source.headers().len()))
-    }
-
-    /// In a target with secrets, any cell of such a row may be one.
-    pub fn is_ragged(self, record: &Record) -> bool {
-        record.fault().is_some() || self.0.is_some_and(|cells| cells != record.len())
     }
 }
 

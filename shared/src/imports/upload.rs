@@ -127,6 +127,8 @@ async fn vet(app: &App, upload: &Upload) -> Result<String> {
 }
 
 async fn record(app: &App, id: Uuid, upload: &Upload, turn_table: &str, file: Option<Fingerprint>) -> Result<Received> {
+    let options = &upload.request.options;
+    let first_options = upload.idempotency_key.is_some().then(|| options.clone().into());
     let mut tx = app.db.begin().await?;
     let insert = "INSERT INTO rowlift.imports
             (id, status, target, turn_table, user_name, idempotency_key, file_name, file, store, holds_secrets, request)
@@ -143,7 +145,7 @@ async fn record(app: &App, id: Uuid, upload: &Upload, turn_table: &str, file: Op
         .bind(file.map(Json))
         .bind(app.store.label())
         .bind(upload.request.target.has_secrets())
-        .bind(Json(&upload.request))
+        .bind(Json(Request { first_options, ..upload.request.clone() }))
         .fetch_one(tx.ready().await?)
         .await?;
     let import = Import::found(recorded, tx.commit_after(&Import::query(recorded)).await?.first())?;
@@ -151,10 +153,12 @@ async fn record(app: &App, id: Uuid, upload: &Upload, turn_table: &str, file: Op
         return Ok(Received::New(import));
     }
     let checksum = |file: Option<Fingerprint>| file.map(|file| file.checksum);
+    // An earlier release kept only the options in effect.
+    let unchanged = (import.status == Status::Uploaded).then_some(&import.request.options);
+    let first_options = import.request.first_options.as_deref().or(unchanged);
     if import.request.target.name != upload.request.target.name
         || file.is_some() && checksum(file) != checksum(import.file)
-        // A repeat may start an import that is still as it was uploaded.
-        || import.status == Status::Uploaded && import.request.options != upload.request.options
+        || first_options.is_some_and(|first| first != options)
     {
         refuse!(
             "this Idempotency-Key was used for another file or target, or with other options (import {recorded}); use a new one"

@@ -6,9 +6,11 @@ use anyhow::Result;
 use tokio::io::AsyncRead;
 use uuid::Uuid;
 
-use super::SOURCE;
+use super::status::Status;
+use super::{Import, SOURCE};
 use crate::App;
 use crate::accounts::{digest, new_secret};
+use crate::db::Tx;
 use crate::error::Refusal;
 
 /// The upload must start within this time.
@@ -33,14 +35,27 @@ pub async fn issue(app: &App, id: Uuid) -> Result<Link> {
 }
 
 pub async fn receive(app: &App, id: Uuid, key: &str, file: impl AsyncRead + Send + Unpin) -> Result<()> {
-    let query = "SELECT file IS NULL AND status = 'uploaded' FROM rowlift.imports
-        WHERE id = $1 AND upload_key = $2 AND upload_key_until > now()";
+    let query = "SELECT FROM rowlift.imports WHERE id = $1 AND upload_key = $2 AND upload_key_until > now()";
     let mut tx = app.db.begin().await?;
-    let is_awaited = sqlx::query_scalar(query).bind(id).bind(digest(key)).fetch_optional(tx.ready().await?).await?;
-    tx.commit().await?;
-    match is_awaited {
-        None => Err(Refusal::NotFound("this upload URL is wrong or has expired; ask for a new one".into()).into()),
-        Some(false) => Err(Refusal::Conflict(format!("import {id} no longer waits for its file")).into()),
-        Some(true) => Ok(app.store.receive(id, SOURCE, file, app.config.limits.file_size.as_u64()).await.map(drop)?),
+    let is_valid = sqlx::query(query).bind(id).bind(digest(key)).fetch_optional(tx.ready().await?).await?.is_some();
+    if !is_valid {
+        return Err(Refusal::NotFound("this upload URL is wrong or has expired; ask for a new one".into()).into());
     }
+    require_awaited(&mut tx, id).await?;
+    tx.commit().await?;
+    let mut staged = app.store.stage(id)?;
+    staged.fill(file, app.config.limits.file_size.as_u64()).await?;
+    // Another file may have been put and confirmed meanwhile.
+    let mut tx = app.db.begin().await?;
+    require_awaited(&mut tx, id).await?;
+    tx.commit().await?;
+    Ok(app.store.keep(staged, id, SOURCE).await?)
+}
+
+async fn require_awaited(tx: &mut Tx, id: Uuid) -> Result<()> {
+    let import = Import::read(tx, id).await?;
+    if import.file.is_some() || import.status != Status::Uploaded {
+        return Err(Refusal::Conflict(format!("import {id} no longer waits for its file")).into());
+    }
+    Ok(())
 }

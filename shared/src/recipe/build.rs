@@ -177,7 +177,10 @@ pub(crate) async fn read_set(
     given.sort_by_key(|(slot, _)| slot.lookup.as_ref().map(|lookup| lookup.parameters().len()));
     let mut set = BTreeMap::new();
     for (slot, text) in given {
-        let value = match read_value(tx, slot, text, conventions, &set).await? {
+        // How a user's file is written must not change what a preset means.
+        let presets = &destination.target.presets;
+        let own = (presets.set.get(&slot.name) == Some(text)).then(|| presets.conventions(conventions.today));
+        let value = match read_value(tx, slot, text, own.as_ref().unwrap_or(conventions), &set).await? {
             Ok(value) => value,
             Err(problem) => refuse!("{problem} (--set)"),
         };

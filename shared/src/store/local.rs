@@ -75,7 +75,7 @@ impl Staged {
     }
 
     /// Copies a stream. Each block is written by the thread that read it, as handing it to another core takes longer.
-    pub(super) async fn fill(
+    pub(crate) async fn fill(
         &mut self,
         mut from: impl AsyncRead + Unpin,
         limit: u64,

@@ -16,8 +16,8 @@ use rowlift_shared::db::Repertoire;
 use rowlift_shared::error::Refusal;
 use rowlift_shared::imports::origin;
 use rowlift_shared::imports::reading::{Depth, Reader};
-use rowlift_shared::imports::rejected::Width;
 use rowlift_shared::imports::summary::Phase;
+use rowlift_shared::imports::width::Width;
 use rowlift_shared::recipe::{self, Field, Fill, Recipe};
 use rowlift_shared::target::Hash;
 
@@ -27,7 +27,7 @@ use super::resolve::Resolver;
 use super::survey::Survey;
 use super::{Planner, Unclear};
 use crate::secrets::BCRYPT_BYTES;
-use crate::unit::{Place, UNKNOWN};
+use crate::unit::{Place, UNKNOWN, WITHHELD};
 
 /// The rows from which the first reading of numbers and dates is guessed.
 const SAMPLE: Limit = Limit { records: 1000, bytes: 8 << 20 };
@@ -190,7 +190,8 @@ impl<'a> RowConverter<'a> {
 
     fn convert(&mut self, record: &Record, batch: &mut Batch) {
         let (start, is_document) = (batch.text.len(), self.recipe.lines.is_some());
-        let mut problems = Vec::from_iter(self.converter.row_problem(record));
+        let fault = self.converter.row_problem(record).or_else(|| self.width?.row_in_a_cell(record));
+        let mut problems = Vec::from_iter(fault);
         let is_broken = !problems.is_empty();
         let (mut column, mut lacks_key) = (0, false);
         for (n, field) in self.fields.iter().enumerate() {
@@ -218,6 +219,10 @@ impl<'a> RowConverter<'a> {
                 // A header's cell may be on another row of its document.
                 Ok(None) if field.always_required && !(is_document && n < self.recipe.main.given) => {
                     Problem::of_column(&field.name, "required")
+                }
+                Ok(None) if record.had_a_secret && field.hash.is_some() => {
+                    line::push(&mut batch.text, WITHHELD);
+                    continue;
                 }
                 // Only text can hold what a line must escape.
                 Ok(Some(value))

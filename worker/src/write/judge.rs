@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use rowlift_rows::line::{self, NULL};
 use rowlift_rows::problem::Problem;
+use rowlift_rows::rejects_file;
 use rowlift_shared::options::Mode;
 use rowlift_shared::recipe::{Field, Fill, Part, Recipe};
 use smallvec::SmallVec;
@@ -13,7 +14,7 @@ use uuid::Uuid;
 use super::refusal::about;
 use super::same::{plain, same_value};
 use crate::stored_row::StoredRow;
-use crate::unit::{Place, Stored, UNKNOWN, Unit, VARYING, is_known};
+use crate::unit::{Place, Stored, UNKNOWN, Unit, VARYING, WITHHELD, is_known};
 
 /// A cell for each field of a part.
 pub type Cells<'a> = Vec<Cow<'a, str>>;
@@ -136,6 +137,10 @@ pub fn about_key(recipe: &Recipe, unit: &Unit, message: &str) -> Problem {
 fn new_row<'a>(part: &'a Part, cells: &'a str, place: Place, hashed: bool, problems: &mut Vec<Problem>) -> Cells<'a> {
     let mut cells = line::cells(cells);
     let cell_of = |field: &'a Field| match cells.next().filter(|cell| *cell != NULL) {
+        Some(WITHHELD) if field.hash.is_some() => {
+            problems.push(Problem::of_column(&field.name, rejects_file::WITHHELD));
+            UNKNOWN.into()
+        }
         Some(_) if field.hash.is_some() && !hashed => UNKNOWN.into(),
         Some(cell) => cell.into(),
         None => fill(field, place).unwrap_or_else(|| {
