@@ -205,6 +205,7 @@ fn learners_get_a_workspace_from_a_menu_and_their_notifications_a_second_try() {
     ana.upload("learners.csv", file);
     ana.sees("a@x.org hidden");
     ana.press("Check the file");
+    ana.sees("Workspace South");
     ana.press("Import 2 rows");
 
     ana.sees("b@x.org Refused 1 404 Not Found \"<b>no</b>\"");

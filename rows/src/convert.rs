@@ -25,6 +25,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use self::exact::compare_numbers;
 use self::field::Field;
+use self::habits::Hints;
 use self::poll::Neighbours;
 pub(crate) use self::reader::{LOST_DIGITS, OTHER_CURRENCY, read_literal};
 pub use self::reading::{Ambiguity, Choice, DateOrder, DecimalMark, Reading};
@@ -149,9 +150,10 @@ impl Converter {
     /// Settles each column from all its cells, and failing that from the other columns.
     pub fn settle(&mut self) -> Result<Settled, Ambiguity> {
         let (marks, orders) = self.neighbours();
-        let mut settled = Settled::Stands;
+        let (mut settled, mut hints) = (Settled::Stands, Hints::default());
+        self.fields.iter().for_each(|field| field.reader().hint(&mut hints));
         for field in &mut self.fields {
-            if field.settle(marks, orders)? == Settled::ReadAgain {
+            if field.settle(hints, marks, orders)? == Settled::ReadAgain {
                 settled = Settled::ReadAgain;
             }
         }
@@ -196,7 +198,7 @@ fn read_one(column: &Column, conventions: &Conventions, text: &str) -> Result<Op
     let mut field = Field::new(column.clone(), conventions, false)
         .map_err(|why| Problem::of_column(&column.name, "wrongly configured").with_detail(why))?;
     let value = field.convert(Cell::new(text, Held::Text))?.map(str::to_owned);
-    match field.settle(Neighbours::Silent, Neighbours::Silent) {
+    match field.settle(Hints::default(), Neighbours::Silent, Neighbours::Silent) {
         Ok(_) => Ok(value),
         Err(ambiguity) => {
             let message = format!("either {}", ambiguity.meanings());

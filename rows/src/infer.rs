@@ -16,13 +16,13 @@ pub struct Inferred {
     pub sql_type: &'static str,
     /// It has read the column's cells, unless they are text.
     converter: Option<Converter>,
-    has_separators: bool,
+    may_be_codes: bool,
 }
 
 impl Inferred {
     /// In a key, `1.100.200` and `1000.10` are codes, which a number would spell otherwise or merge with others.
     pub fn use_as_key(&mut self) {
-        if self.has_separators && matches!(self.sql_type, "bigint" | "numeric") {
+        if self.may_be_codes && matches!(self.sql_type, "bigint" | "numeric") {
             (self.sql_type, self.converter) = ("text", None);
         }
     }
@@ -99,13 +99,35 @@ fn has_zone(cell: Cell<'_>, given: &Conventions) -> Option<bool> {
     Some(written.clock.is_some_and(|clock| clock.zone.is_some()))
 }
 
+/// What a column's cells show beyond their values as numbers.
+#[derive(Default)]
+struct Spelling {
+    has_groups: bool,
+    ends_in_zero: bool,
+    /// A bit for each number of decimals.
+    scales: u64,
+}
+
+impl Spelling {
+    fn see(&mut self, text: &str) {
+        let Some(number) = number::parse(text) else { return };
+        self.has_groups |= !number.whole.bytes().all(|byte| byte.is_ascii_digit());
+        self.ends_in_zero |= number.fraction.ends_with('0');
+        self.scales |= 1 << number.fraction.len().min(63);
+    }
+
+    fn would_be_lost(&self) -> bool {
+        self.has_groups || self.ends_in_zero && self.scales.count_ones() > 1
+    }
+}
+
 /// What one column may still be.
 struct Candidates {
     position: usize,
     types: Vec<(&'static Type, Converter)>,
     /// Some cell shows a type. `NO` alone does not: it is Norway too.
     is_typed: bool,
-    has_separators: bool,
+    spelling: Spelling,
     /// Among whole numbers alone, such a cell would pass for one with other digits.
     has_cut_codes: bool,
 }
@@ -117,7 +139,7 @@ impl Candidates {
             Some((candidate, Converter::new(vec![column], conventions.clone(), source.read_as()).ok()?))
         };
         let types = TYPES.iter().filter_map(with_converter).collect();
-        Self { position, types, is_typed: false, has_separators: false, has_cut_codes: false }
+        Self { position, types, is_typed: false, spelling: Spelling::default(), has_cut_codes: false }
     }
 
     fn see(&mut self, record: &Record, conventions: &Conventions) {
@@ -127,7 +149,9 @@ impl Candidates {
             return;
         }
         self.is_typed |= cell.text != "NO";
-        self.has_separators |= !cell.held.is_number() && cell.text.contains(['.', ',', ' ']);
+        if !cell.held.is_number() && self.types.iter().any(|(candidate, _)| candidate.kind.is_number()) {
+            self.spelling.see(cell.text);
+        }
         let is_cut = is_cut_code(cell);
         self.has_cut_codes |= is_cut;
         self.types.retain_mut(|(candidate, converter)| {
@@ -142,7 +166,7 @@ impl Candidates {
         let first = self.types.into_iter().find(|(_, converter)| self.is_typed && !converter.has_dissent());
         let (fits, converter) = first.filter(|(fits, _)| !(self.has_cut_codes && fits.sql == "bigint")).unzip();
         let sql_type = fits.map_or("text", |fits| fits.sql);
-        Inferred { position: self.position, name, sql_type, converter, has_separators: self.has_separators }
+        Inferred { position: self.position, name, sql_type, converter, may_be_codes: self.spelling.would_be_lost() }
     }
 }
 

@@ -23,6 +23,8 @@ pub struct Destination {
     pub lines: Option<(Table, Reference)>,
     /// In table order, the header's before the lines'.
     pub slots: Vec<Slot>,
+    /// As over HTTP, where the user is not the one who set the target up.
+    pub is_restricted: bool,
 }
 
 /// A column that an import can write.
@@ -98,7 +100,7 @@ impl Destination {
         for slot in &mut slots {
             slot.open = (slot.listed || !restricted) && !slot.settings.ask && slot.settings.from.is_none();
         }
-        let mut destination = Destination { target: target.clone(), table, lines, slots };
+        let mut destination = Destination { target: target.clone(), table, lines, slots, is_restricted: restricted };
         destination.target.presets = destination.respell(&target.presets)?;
         for slot in &mut destination.slots {
             slot.preset = destination.target.presets.set.contains_key(&slot.name);

@@ -13,6 +13,8 @@ use serde_with::{DeserializeFromStr, DisplayFromStr, OneOrMany, PickFirst, Seria
 use strum::{Display, EnumString, VariantNames};
 use utoipa::ToSchema;
 
+use crate::db::Repertoire;
+
 /// What is not given is `None` or empty.
 #[serde_as]
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -98,9 +100,14 @@ impl Options {
     }
 
     /// Refuses what cannot be kept with an import.
-    pub fn verify(&self) -> anyhow::Result<()> {
-        if serde_json::to_string(self)?.replace("\\\\", "").contains("\\u0000") {
+    pub fn verify(&self, repertoire: &Repertoire) -> anyhow::Result<()> {
+        let stored = serde_json::to_string(self)?;
+        if stored.replace("\\\\", "").contains("\\u0000") {
             crate::refuse!("an option holds a NUL character, which PostgreSQL cannot store");
+        } else if let Some(character) = repertoire.lacking(&stored) {
+            crate::refuse!(
+                "an option holds {character}, which the database's encoding lacks; a column can go by its number, as #3"
+            );
         }
         Ok(())
     }

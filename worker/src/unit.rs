@@ -15,7 +15,7 @@ pub const UNKNOWN: &str = "\\U";
 pub const PENDING: &str = "\\P";
 /// Of a secret that a rejects file has left out: a stored row does without it, and a new one is rejected. No secret
 /// is empty, as that would be a blank.
-pub const WITHHELD: &str = "";
+pub const MISSING_SECRET: &str = "";
 
 pub fn is_known(cell: &str) -> bool {
     !matches!(cell.as_bytes(), [b'\\', b'D' | b'U' | b'P', ..])

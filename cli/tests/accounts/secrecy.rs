@@ -12,7 +12,7 @@ use crate::support::{
 
 /// A row for each way in which a password could slip into a message or the rejects file.
 const AWKWARD: &str = "Email,Name,Team,Password,Password again
-good@x.org,Good,Sales,zebra-good,zebra-unmapped
+good@x.org,\"Good, 1, High St\nTown, IL, 6\",Sales,zebra-good,zebra-unmapped
 good@x.org,Good,Sales,zebra-other-twin,
 no email,Bad cell,Sales,zebra-beside-a-bad-cell,zebra-unmapped
 short@x.org,Short,Sales,zebra,
@@ -23,7 +23,8 @@ extra@x.org,Shifted,right,Sales,zebra-with,zebra-beyond
 no name,zebra-shifted-too
 slid@x.org,Sales,zebra-looked-up,zebra-again
 zebra-as-email,Name,Sales,zebra-again
-joined@x.org,\"Ann,Sales,zebra-joined,
+joined@x.org,\"Ann,Sales,zebra-joined,with a comma,
+
 next@x.org,Bob 6\",Sales,zebra-next,
 whole@x.org;Cy;Sales;zebra-in-one-cell;,,,,
 Bytes@x.org,Bytes,Sales,zebra-\0-nul,
@@ -228,6 +229,8 @@ fn a_rejects_file_creates_no_account_without_the_password_that_it_left_out() {
     let summary = site.json("import r.csv --into t", 3);
     assert_eq!(counts(&summary), "total 3, created 1, updated 1, rejected 1");
     assert_contains(summary["problems"][0]["message"].as_str().unwrap(), "filled in again");
+    site.write("cut.csv", site.read("r.csv").replace(",pw", "").replace(",4,\n", ",4\n"));
+    assert_eq!(counts(&site.json("import cut.csv --into t", 3)), "total 3, unchanged 1, rejected 2");
     site.write("r.csv", site.read("r.csv").replace("new,4,", "new,4,zebra"));
     assert_eq!(counts(&site.json("import r.csv --into t", 0)), "total 3, created 1, unchanged 2");
 }

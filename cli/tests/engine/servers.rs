@@ -1,7 +1,7 @@
 //! Databases with unusual settings, and what only newer versions of PostgreSQL have.
 
 use super::{site, trigger};
-use crate::support::{Site, psql};
+use crate::support::{Site, assert_contains, psql};
 
 fn with_setting(setting: &str, schema: &str) -> Site {
     let site = site(schema);
@@ -98,6 +98,8 @@ fn a_character_that_the_database_cannot_hold_rejects_only_its_row() {
         let import = import.rejects(&[(3, "encoding lacks (Ł)"), (4, "encoding lacks (東)"), (5, "яя…")]);
         site.gives("SELECT k, length(name) FROM t", &["a|6"]);
         import.undoes("deleted 1");
+        site.write("t.csv", file);
+        assert_contains(site.run("import t.csv --into t --map 备注=name").exited(1).text(), "holds 备");
     }
 }
 

@@ -52,7 +52,7 @@ impl Pairs {
     pub fn of(text: &str) -> Option<Pairs> {
         let (day, rest) = text.as_bytes().split_at_checked(8)?;
         let pair = |at: usize| text.get(at..at + 2).filter(|pair| !pair.starts_with('+'))?.parse().ok();
-        let is_shaped = day[2] == day[5] && !day[2].is_ascii_digit() && !rest.first().is_some_and(u8::is_ascii_digit);
+        let is_shaped = day[2] == day[5] && b"/-".contains(&day[2]) && !rest.first().is_some_and(u8::is_ascii_digit);
         let (first, month, last) = is_shaped.then(|| Some((pair(0)?, pair(3)?, pair(6)?)))??;
         date(2000 + first as i32, month, last).map(|_| Pairs { first, last })
     }

@@ -2,6 +2,7 @@
 
 use std::iter::repeat_n;
 
+use super::habits::Hints;
 use super::poll::Neighbours;
 use super::reader::Reader;
 use super::{Ambiguity, Column, Conventions, DateOrder, DecimalMark, Settled, array};
@@ -72,10 +73,11 @@ impl Field {
 
     pub fn settle(
         &mut self,
+        hints: Hints,
         marks: Neighbours<DecimalMark>,
         orders: Neighbours<DateOrder>,
     ) -> Result<Settled, Ambiguity> {
-        self.item.reader.settle(&self.column.name, marks, orders)
+        self.item.reader.settle(&self.column.name, hints, marks, orders)
     }
 }
 

@@ -8,6 +8,14 @@ const LEAST_YEARS: u32 = 4;
 /// How far back the dates of an export that starts them with a short year are expected to lie.
 const RECENT_YEARS: i32 = 10;
 
+/// What the file's columns, and the user's answers about them, say between them.
+#[derive(Clone, Copy, Default)]
+pub struct Hints {
+    pub has_zero_fractions: bool,
+    pub has_years_first: bool,
+    pub has_years_last: bool,
+}
+
 /// Every number of a whole-number column is like `12.000`, as a program prints a quantity with three decimals.
 #[derive(Default)]
 pub struct ZeroFractions {
@@ -17,12 +25,16 @@ pub struct ZeroFractions {
 
 impl ZeroFractions {
     #[inline]
-    pub fn see(&mut self, is_alike: bool) {
-        if is_alike { self.alike = self.alike.saturating_add(1) } else { self.has_others = true }
+    pub fn see(&mut self, text: &str, is_alike: bool) {
+        if is_alike { self.alike = self.alike.saturating_add(1) } else { self.has_others |= text != "0" }
     }
 
-    pub fn are_the_rule(&self) -> bool {
-        self.alike >= LEAST_AMOUNTS && !self.has_others
+    pub fn are_there(&self) -> bool {
+        self.alike > 0
+    }
+
+    pub fn are_the_rule(&self, hints: Hints) -> bool {
+        (self.alike >= LEAST_AMOUNTS || hints.has_zero_fractions) && !self.has_others
     }
 }
 
@@ -32,15 +44,16 @@ pub struct YearsFirst {
     /// A bit for each value that was seen.
     firsts: u128,
     lasts: u128,
-    has_others: bool,
+    /// Some date does not start like a recent year.
+    pub has_others: bool,
     /// A date that the two readings differ on, and its line.
     example: Option<(String, u64)>,
 }
 
 impl YearsFirst {
-    pub fn see(&mut self, pairs: Option<Pairs>, this_year: i32, text: &str, line: u64) {
-        let is_recent = |pairs: &Pairs| (this_year + 1 - pairs.first as i32).rem_euclid(100) <= RECENT_YEARS;
-        let Some(Pairs { first, last }) = pairs.filter(is_recent) else { return self.has_others = true };
+    pub fn see(&mut self, text: &str, line: u64, this_year: i32) {
+        let Some(Pairs { first, last }) = Pairs::of(text) else { return self.has_others = true };
+        self.has_others |= (this_year + 1 - first as i32).rem_euclid(100) > RECENT_YEARS;
         self.firsts |= 1 << first;
         self.lasts |= 1 << last;
         if self.example.is_none() && first != last {
@@ -48,8 +61,9 @@ impl YearsFirst {
         }
     }
 
-    pub fn suspect(&self) -> Option<&(String, u64)> {
+    pub fn suspect(&self, hints: Hints) -> Option<&(String, u64)> {
         let (firsts, lasts) = (self.firsts.count_ones(), self.lasts.count_ones());
-        self.example.as_ref().filter(|_| !self.has_others && lasts >= LEAST_YEARS && lasts >= 2 * firsts)
+        let looks_so = !self.has_others && lasts >= LEAST_YEARS && lasts >= 2 * firsts;
+        self.example.as_ref().filter(|_| hints.has_years_first || looks_so && !hints.has_years_last)
     }
 }

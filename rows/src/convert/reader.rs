@@ -3,9 +3,9 @@
 use chrono::{Datelike, NaiveDate};
 use chrono_tz::Tz;
 
-use super::date::{self, Day, Pairs};
+use super::date::{self, Day};
 use super::exact::Exact;
-use super::habits::{YearsFirst, ZeroFractions};
+use super::habits::{Hints, YearsFirst, ZeroFractions};
 use super::number::{self, Mark};
 use super::poll::{Assumption, Doubt, Neighbours, Poll};
 use super::{Ambiguity, Choice, Conventions, DateOrder, DecimalMark, Reading, Settled, clock, float, moment, words};
@@ -69,7 +69,7 @@ impl Reader {
             Kind::Text { max_chars: Some(most), .. } if text.len() > *most as usize => fitting(text, *most),
             Kind::Text { .. } | Kind::Other | Kind::Array(_) => Ok(text),
             Kind::Integer { min, max } if number::plain_integer(text).is_some_and(|n| (*min..=*max).contains(&n)) => {
-                self.zero_fractions.see(false);
+                self.zero_fractions.see(text, false);
                 Ok(text)
             }
             Kind::Decimal { precision: Some(precision), scale: Some(scale) }
@@ -118,8 +118,8 @@ impl Reader {
     fn number(&mut self, cell: Cell<'_>, whole: bool) -> Result<&Exact, Flaw> {
         let written = number::parse(cell.text).ok_or_else(|| number::refusal(cell.text))?;
         let currency = written.currency.map_or(Ok(()), |currency| self.currencies.vote(currency));
-        let usual_mark = if self.between_semicolons { DecimalMark::Comma } else { DecimalMark::Point };
-        self.zero_fractions.see(whole && written.mark == Mark::Either(usual_mark) && !written.has_fraction());
+        let is_in_doubt = whole && written.mark == Mark::Either(self.usual_mark()) && written.currency.is_none();
+        self.zero_fractions.see(cell.text, is_in_doubt && !written.has_fraction());
         let mut grouped = false;
         match written.mark {
             Mark::None => {}
@@ -152,6 +152,10 @@ impl Reader {
         Ok(&self.number)
     }
 
+    fn usual_mark(&self) -> DecimalMark {
+        if self.between_semicolons { DecimalMark::Comma } else { DecimalMark::Point }
+    }
+
     /// A point in what the file holds as a number says nothing of how its text is written.
     #[inline]
     fn vote_for(&mut self, mark: DecimalMark, cell: Cell<'_>) -> Result<(), Flaw> {
@@ -166,7 +170,7 @@ impl Reader {
     }
 
     fn day(&mut self, day: Day, cell: Cell<'_>) -> Result<NaiveDate, Flaw> {
-        self.years_first.see(Pairs::of(cell.text), self.this_year, cell.text, cell.line);
+        self.years_first.see(cell.text, cell.line, self.this_year);
         match day {
             Day::Plain(date) => Ok(date),
             Day::Only(_, date) if cell.held == Held::Replacement => Ok(date),
@@ -187,20 +191,30 @@ impl Reader {
         (self.zero_fractions, self.years_first) = Default::default();
     }
 
+    /// Adds what this column says to `hints`.
+    pub fn hint(&self, hints: &mut Hints) {
+        hints.has_zero_fractions |= self.zero_fractions.are_there() && self.marks.given() == Some(self.usual_mark());
+        hints.has_years_first |= self.orders.given() == Some(DateOrder::Ymd);
+        hints.has_years_last |= self.years_first.has_others && self.orders.leader().is_some();
+    }
+
     pub fn settle(
         &mut self,
         column: &str,
+        hints: Hints,
         marks: Neighbours<DecimalMark>,
         orders: Neighbours<DateOrder>,
     ) -> Result<Settled, Ambiguity> {
         let ask = |value: &str, line, choices| Ambiguity { column: column.into(), value: value.into(), line, choices };
         let ask_mark = |doubt: &Doubt<_>| ask(&doubt.value, doubt.line, number_choices(&doubt.value));
         let mark = self.marks.verdict(marks).map_err(ask_mark)?;
-        if let Some(doubt) = self.marks.first_doubt().filter(|_| mark.is_none() && self.zero_fractions.are_the_rule()) {
+        if let Some(doubt) =
+            self.marks.first_doubt().filter(|_| mark.is_none() && self.zero_fractions.are_the_rule(hints))
+        {
             return Err(ask_mark(doubt));
         }
         let ask_order = |value: &str, line, orders| ask(value, line, date_choices(value, self.this_year, orders));
-        if let Some((value, line)) = self.years_first.suspect().filter(|_| self.orders.given().is_none()) {
+        if let Some((value, line)) = self.years_first.suspect(hints).filter(|_| self.orders.given().is_none()) {
             return Err(ask_order(value, *line, [DateOrder::Ymd, DateOrder::Dmy]));
         }
         let order = self.orders.verdict(orders);

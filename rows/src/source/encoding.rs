@@ -27,9 +27,15 @@ pub fn guess(sample: &[u8]) -> &'static Encoding {
     detector.guess(None, Utf8Detection::Deny)
 }
 
-/// The detector is made for prose, and would take the signs in `£5`, `Ø12` and `3 µm` for letters of another code page.
+/// The detector is made for prose, and would take the signs in `£50k`, `Ø12` and `3 µm` for letters of another code page.
 fn tells_a_language(word: &[u8]) -> bool {
-    !word.is_ascii() && word.iter().filter(|byte| !byte.is_ascii_digit()).count() >= 3
+    const MICRO: u8 = 0xb5;
+    let is_sign = match word[word.iter().take_while(|byte| byte.is_ascii_digit()).count()..] {
+        [sign] | [_, sign] | [sign, b'0'..=b'9', ..] if matches!(sign, 0xa0..=0xbf | 0xd8 | 0xf8) => true,
+        [first, ..] => first == MICRO,
+        [] => false,
+    };
+    word.iter().filter(|byte| !byte.is_ascii()).count() > usize::from(is_sign)
 }
 
 /// For the detector one bad byte rules UTF-8 out, which would garble every row. It must reject only its own.

@@ -48,7 +48,9 @@ fn a_type_is_chosen_only_if_no_cell_loses_by_it() {
 
 #[test]
 fn a_key_with_separators_is_a_code() {
-    for (cells, wanted) in [("1.100.200\n1.100.300", "text"), ("1000.1\n1000.10", "text"), ("7\n8", "bigint")] {
+    for (cells, wanted) in
+        [("1.100.200\n1.100.300", "text"), ("1000.1\n1000.10", "text"), ("7\n8", "bigint"), ("9.5\n10", "numeric")]
+    {
         let mut key = inferred(&format!("first\n{cells}")).remove(0);
         key.use_as_key();
         assert_eq!(key.sql_type, wanted, "{cells}");

@@ -102,6 +102,8 @@ fn whole_numbers_that_all_end_in_three_zeros_may_be_quantities_with_decimals() {
     assert_eq!(settle(';', &["1,000", "12,000"], &[WHOLE]).unwrap_err().value, "1,000");
     assert_eq!(settle(',', &["1.000", "12.000", "0.000"], &[WHOLE]).unwrap(), ["1", "12", "0"]);
     assert_eq!(settle(',', &["1.000", "12.000", "7"], &[WHOLE]).unwrap(), ["1000", "12000", "7"]);
+    assert_eq!(settle(',', &["1.000", "12.000", "0"], &[WHOLE]).unwrap_err().value, "1.000");
+    assert_eq!(settle('\t', &["1.000 €", "12.000 €"], &[WHOLE]).unwrap(), ["1000", "12000"]);
     assert_eq!(settle(',', &["1.000", "12.500"], &[WHOLE]).unwrap(), ["1000", "12500"]);
     assert_eq!(settle(';', &["1.000", "12.000"], &[WHOLE]).unwrap(), ["1000", "12000"]);
 }
@@ -113,7 +115,26 @@ fn dates_on_one_day_of_many_years_may_start_with_their_year() {
     let told = Conventions { date_order: Some(DateOrder::Dmy), ..conventions() };
     let read = convert(open(format!("a\n{}", dates.join("\n")), &["a"]), columns(&[Kind::Date]), told, 0);
     assert_eq!(read.unwrap().rows[1], "2015-01-24");
-    for dates in [["24/01/23", "24/02/23", "24/03/23", "24/04/23"], ["31/12/20", "31/12/21", "31/12/22", "31/12/23"]] {
+    let beside_full_years = dates.map(|date| format!("{date},31/12/2023"));
+    settle(',', &beside_full_years.each_ref().map(String::as_str), &[Kind::Date, Kind::Date]).unwrap();
+    for dates in [
+        ["25.12.20", "25.12.21", "25.12.22", "25.12.23"],
+        ["24/01/23", "24/02/23", "24/03/23", "24/04/23"],
+        ["31/12/20", "31/12/21", "31/12/22", "31/12/23"],
+    ] {
         assert_eq!(settle(',', &dates, &[Kind::Date]).unwrap()[3][..4], *"2023");
+    }
+}
+
+#[test]
+fn an_unusual_answer_for_one_column_raises_the_question_for_its_like() {
+    for (row, kind, reading) in [
+        ("24/01/15,24/02/01", Kind::Date, Reading { decimal: None, date_order: Some(DateOrder::Ymd) }),
+        ("12.000,3.000", WHOLE, Reading { decimal: Some(DecimalMark::Point), date_order: None }),
+    ] {
+        let mut answered = columns(&[kind.clone(), kind]);
+        answered[0].reading = reading;
+        let question = convert(open(format!("a,b\n{row}"), &["a", "b"]), answered, conventions(), 0).err().unwrap();
+        assert!(row.ends_with(&question.value), "{question}");
     }
 }

@@ -54,7 +54,7 @@ pub async fn configure(app: &App, id: Uuid, options: Options) -> Result<()> {
     import.after(Event::Map)?;
     import.renew_target(app);
     import.request.options = options;
-    import.request.options.verify()?;
+    import.request.options.verify(&app.db.repertoire)?;
     verify(app, &import).await?;
     let mut tx = app.db.begin().await?;
     let mut locked = Import::lock(&mut tx, id).await?;

@@ -14,6 +14,7 @@ use super::width::Width;
 use super::{Import, guard};
 use crate::App;
 use crate::accounts::digest;
+use crate::db::Repertoire;
 use crate::destination::Destination;
 use crate::options::Options;
 use crate::recipe::mapping::{Mapping, columns_called, position_in};
@@ -39,7 +40,7 @@ pub struct Preview {
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct PreviewColumn {
     pub header: String,
-    /// What a mapping calls it: its header, or `#3` where that is blank or not the only one.
+    /// What a mapping calls it: its header, or `#3` where that is blank, not the only one or beyond the database's encoding.
     pub name: String,
     pub field: Option<String>,
     pub basis: Basis,
@@ -73,7 +74,7 @@ impl Preview {
         let headers = source.headers().to_vec();
         let mapping = Mapping::new(&destination, &headers, &options, &import.request.options)?;
         let remembered = remembered(app, import, &headers).await?;
-        let columns = suggest(&destination, &headers, &options, mapping, &remembered);
+        let columns = suggest(&destination, &headers, &options, mapping, &remembered, &app.db.repertoire);
         let has_secrets = destination.target.has_secrets();
         tokio::task::spawn_blocking(move || {
             let rows = first_rows(&mut source, &columns, has_secrets);
@@ -99,6 +100,7 @@ fn suggest(
     options: &Options,
     mut mapping: Mapping,
     remembered: &[Option<String>],
+    repertoire: &Repertoire,
 ) -> Vec<PreviewColumn> {
     let in_effect = mapping.slots.clone();
     let mut bases: Vec<Basis> = in_effect.iter().map(|slot| slot.map_or(Basis::None, |_| Basis::Name)).collect();
@@ -132,8 +134,10 @@ fn suggest(
     }
     let is_open_text = |slot: Option<usize>| slot.is_some_and(|slot| destination.slots[slot].settings.hash.is_none());
     let column = |(position, header): (usize, &String)| {
-        let is_own_name =
-            !header.is_empty() && columns_called(headers, header) == [position] && position_in(header).is_none();
+        let is_own_name = !header.is_empty()
+            && columns_called(headers, header) == [position]
+            && position_in(header).is_none()
+            && repertoire.lacking(header).is_none();
         // A guess is no reason to show a cell.
         let is_safe = is_open_text(in_effect[position])
             && is_open_text(mapping.slots[position])

@@ -100,7 +100,7 @@ pub async fn discard(app: &App, id: Uuid) -> Result<()> {
 
 /// Refuses what can be refused before a byte is read, and names the table on which the import takes its turn.
 async fn vet(app: &App, upload: &Upload) -> Result<String> {
-    upload.request.options.verify()?;
+    upload.request.options.verify(&app.db.repertoire)?;
     let mut tx = app.db.begin_later().await?;
     if let Some(user) = &upload.user {
         let known = sqlx::query_scalar("SELECT EXISTS (SELECT FROM rowlift.users WHERE name = $1)").bind(user);

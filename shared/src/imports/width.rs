@@ -1,6 +1,7 @@
 //! Rows whose cells may have shifted. In a target with secrets, any cell of such a row may be one.
 
 use rowlift_rows::problem::Problem;
+use rowlift_rows::rules::Format;
 use rowlift_rows::source::{Record, Source, trim};
 
 const USUAL_DELIMITERS: [char; 4] = [',', ';', '\t', '|'];
@@ -24,15 +25,21 @@ impl Width {
     pub fn row_in_a_cell(self, record: &Record) -> Option<Problem> {
         let (cells, delimiter) = self.0.filter(|(cells, _)| *cells > 1 && *cells == record.len())?;
         let count = |text: &str, delimiter| text.matches(delimiter).count();
-        // From a cell to the same one of the next row lie all the delimiters of a row.
-        let joins = |cell: &str| {
-            let breaks = cell.matches('\n').count().max(cell.matches('\r').count());
-            breaks > 0 && count(cell, delimiter) == breaks * (cells - 1)
+        let has_email = |cell: &str| cell.split([delimiter, '\r', '\n']).any(|part| Format::Email.matches(trim(part)));
+        // From a cell to the same one of the next row lie all the delimiters of a row. A postal address may have as
+        // many, but no email address.
+        let joins = |cell: &str| match cell.split(['\r', '\n']).filter(|line| !line.is_empty()).count() {
+            _ if !cell.contains(['\r', '\n']) => false,
+            _ if record.texts().any(has_email) => has_email(cell) && count(cell, delimiter) >= cells - 1,
+            lines => count(cell, delimiter) == (lines.max(2) - 1) * (cells - 1),
         };
         let mut filled = record.texts().filter(|cell| !trim(cell).is_empty());
         let only = filled.next().filter(|_| filled.next().is_none());
         if record.texts().any(joins) {
-            Some(Problem::of_row("quotes seem to join this row with the next").with_detail("remove the stray ones"))
+            Some(
+                Problem::of_row("quotes seem to join this row with the next")
+                    .with_detail("remove them, or else the line breaks in the cell"),
+            )
         } else if only.is_some_and(|cell| USUAL_DELIMITERS.iter().any(|usual| count(cell, *usual) >= cells - 1)) {
             Some(Problem::of_row("the whole row seems to stand in one cell"))
         } else {

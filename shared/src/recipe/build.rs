@@ -177,16 +177,20 @@ pub(crate) async fn read_set(
     given.sort_by_key(|(slot, _)| slot.lookup.as_ref().map(|lookup| lookup.parameters().len()));
     let mut set = BTreeMap::new();
     for (slot, text) in given {
-        // How a user's file is written must not change what a preset means.
-        let presets = &destination.target.presets;
-        let own = (presets.set.get(&slot.name) == Some(text)).then(|| presets.conventions(conventions.today));
-        let value = match read_value(tx, slot, text, own.as_ref().unwrap_or(conventions), &set).await? {
+        // How a request's file is written must not change what a preset means.
+        let own = destination.target.presets.conventions(conventions.today);
+        let is_settled = destination.is_restricted && slot.preset && convert_one(&as_column(slot), &own, text).is_ok();
+        let value = match read_value(tx, slot, text, if is_settled { &own } else { conventions }, &set).await? {
             Ok(value) => value,
             Err(problem) => refuse!("{problem} (--set)"),
         };
         set.insert(slot.name.clone(), value);
     }
     Ok(set)
+}
+
+fn as_column(slot: &Slot) -> convert::Column {
+    convert::Column { rules: slot.settings.rules.clone(), ..convert::Column::new(&slot.name, 0, slot.kind()) }
 }
 
 async fn read_value(
@@ -196,9 +200,7 @@ async fn read_value(
     conventions: &Conventions,
     set: &BTreeMap<String, String>,
 ) -> Result<Result<String, Problem>> {
-    let column =
-        convert::Column { rules: slot.settings.rules.clone(), ..convert::Column::new(&slot.name, 0, slot.kind()) };
-    let value = match convert_one(&column, conventions, text) {
+    let value = match convert_one(&as_column(slot), conventions, text) {
         Ok(Some(value)) => value,
         Ok(None) => return Ok(Err(Problem::of_column(&slot.name, "blank"))),
         Err(problem) => return Ok(Err(problem)),

@@ -39,7 +39,10 @@ pub struct Recipe {
     /// They are also used to reading `01/02/2024` as 1 February.
     #[serde(default)]
     pub puts_day_first: bool,
+    /// This and `notes` are stored with the plan.
+    #[serde(skip)]
     pub ignored_columns: Vec<String>,
+    #[serde(skip)]
     pub notes: Vec<String>,
 }
 

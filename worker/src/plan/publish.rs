@@ -14,6 +14,7 @@ use rowlift_shared::imports::{Import, SOURCE};
 use rowlift_shared::recipe::{Field, Fill, Part, Recipe, Source};
 use rowlift_shared::sql::literal;
 use rowlift_shared::{App, stored};
+use sqlx::types::Json;
 
 use super::findings::Findings;
 use super::{Prepared, goes_in_order};
@@ -80,10 +81,9 @@ pub async fn publish(
     }
     lease.fence(&mut tx, import).await?;
     let work = Work { recipe, prepared: name, chunks: prepared.cut.chunks, table_was_empty: prepared.table_was_empty };
-    let update = sqlx::query(
-        "UPDATE rowlift.imports SET plan = $2::jsonb, work = $3::jsonb, dispatched_at = now() WHERE id = $1",
-    );
-    let stored_work = (plan.chunks > 0).then(|| app.db.repertoire.report(&work)).transpose()?;
+    let update =
+        sqlx::query("UPDATE rowlift.imports SET plan = $2::jsonb, work = $3, dispatched_at = now() WHERE id = $1");
+    let stored_work = (plan.chunks > 0).then_some(Json(&work));
     update.bind(id).bind(app.db.repertoire.report(&plan)?).bind(stored_work).execute(tx.ready().await?).await?;
     if import.run > 1 {
         let current: Vec<&str> =

@@ -10,6 +10,7 @@ use rowlift_rows::convert::{Column, Converter, Reading, Settled};
 use rowlift_rows::kind::Kind;
 use rowlift_rows::line;
 use rowlift_rows::problem::Problem;
+use rowlift_rows::rejects_file::WITHHELD;
 use rowlift_rows::sort::Sorted;
 use rowlift_rows::source::{ReadAs, Record, Source};
 use rowlift_shared::db::Repertoire;
@@ -27,7 +28,7 @@ use super::resolve::Resolver;
 use super::survey::Survey;
 use super::{Planner, Unclear};
 use crate::secrets::BCRYPT_BYTES;
-use crate::unit::{Place, UNKNOWN, WITHHELD};
+use crate::unit::{MISSING_SECRET, Place, UNKNOWN};
 
 /// The rows from which the first reading of numbers and dates is guessed.
 const SAMPLE: Limit = Limit { records: 1000, bytes: 8 << 20 };
@@ -192,6 +193,9 @@ impl<'a> RowConverter<'a> {
         let (start, is_document) = (batch.text.len(), self.recipe.lines.is_some());
         let fault = self.converter.row_problem(record).or_else(|| self.width?.row_in_a_cell(record));
         let mut problems = Vec::from_iter(fault);
+        if record.had_a_secret && !self.fields.iter().any(|field| field.hash.is_some()) && self.width.is_some() {
+            problems.push(Problem::of_row(format!("the row's secret was {WITHHELD}")).with_detail("keep its column"));
+        }
         let is_broken = !problems.is_empty();
         let (mut column, mut lacks_key) = (0, false);
         for (n, field) in self.fields.iter().enumerate() {
@@ -221,7 +225,7 @@ impl<'a> RowConverter<'a> {
                     Problem::of_column(&field.name, "required")
                 }
                 Ok(None) if record.had_a_secret && field.hash.is_some() => {
-                    line::push(&mut batch.text, WITHHELD);
+                    line::push(&mut batch.text, MISSING_SECRET);
                     continue;
                 }
                 // Only text can hold what a line must escape.

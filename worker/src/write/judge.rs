@@ -14,7 +14,7 @@ use uuid::Uuid;
 use super::refusal::about;
 use super::same::{plain, same_value};
 use crate::stored_row::StoredRow;
-use crate::unit::{Place, Stored, UNKNOWN, Unit, VARYING, WITHHELD, is_known};
+use crate::unit::{MISSING_SECRET, Place, Stored, UNKNOWN, Unit, VARYING, is_known};
 
 /// A cell for each field of a part.
 pub type Cells<'a> = Vec<Cow<'a, str>>;
@@ -137,7 +137,7 @@ pub fn about_key(recipe: &Recipe, unit: &Unit, message: &str) -> Problem {
 fn new_row<'a>(part: &'a Part, cells: &'a str, place: Place, hashed: bool, problems: &mut Vec<Problem>) -> Cells<'a> {
     let mut cells = line::cells(cells);
     let cell_of = |field: &'a Field| match cells.next().filter(|cell| *cell != NULL) {
-        Some(WITHHELD) if field.hash.is_some() => {
+        Some(MISSING_SECRET) if field.hash.is_some() => {
             problems.push(Problem::of_column(&field.name, rejects_file::WITHHELD));
             UNKNOWN.into()
         }
@@ -211,10 +211,8 @@ fn same_lines(part: &Part, new: &[Cells], stored: &[String]) -> bool {
     // those that leave the fewest open.
     let mut by_compared: BTreeMap<(usize, Vec<usize>), Vec<&Cells>> = BTreeMap::new();
     for line in new {
-        let is_open = |n: usize| {
-            line[n] == VARYING
-                || matches!(&part.fields[n].fill, Fill::Supplied(cell) if *cell == line[n] && !cell.is_empty())
-        };
+        let is_supplied = |n: usize| matches!(&part.fields[n].fill, Fill::Supplied(cell) if *cell == line[n]);
+        let is_open = |n: usize| line[n] == VARYING || is_supplied(n) && !part.fields[n].is_empty_when_blank();
         let compared: Vec<usize> = (0..part.given).filter(|&n| !is_open(n)).collect();
         by_compared.entry((part.given - compared.len(), compared)).or_default().push(line);
     }
