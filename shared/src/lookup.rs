@@ -87,6 +87,10 @@ impl Lookup {
         Ok(())
     }
 
+    pub fn is_filtered(&self) -> bool {
+        self.filter.is_some()
+    }
+
     pub fn label(&self) -> String {
         format!("{}.{}", self.relation.name, self.by.name)
     }

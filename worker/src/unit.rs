@@ -33,7 +33,7 @@ pub struct Place {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Unit<'a> {
     pub place: Place,
-    /// A document's further rows.
+    /// A document's further rows: those of its lines, then its [riders](Unit::riders).
     pub more_places: Vec<Place>,
     /// One for each given field of the main part.
     #[serde(borrow, deserialize_with = "text")]
@@ -83,8 +83,19 @@ pub fn text<'a, D: Deserializer<'a>>(from: D) -> Result<Cow<'a, str>, D::Error> 
 }
 
 impl Unit<'_> {
+    /// The rows that share its outcome.
     pub fn rows(&self) -> u64 {
-        1 + self.more_places.len() as u64
+        if self.more_places.is_empty() {
+            1
+        } else {
+            memchr::memchr_iter(b'\n', self.lines.as_bytes()).count().max(1) as u64
+        }
+    }
+
+    /// Rows that are no line of it, but alone hold one of its header cells. They are skipped, or rejected with it, so
+    /// that the rejects file has that cell.
+    pub fn riders(&self) -> u64 {
+        1 + self.more_places.len() as u64 - self.rows()
     }
 
     /// Its stored row or its stored lines are yet to be read.

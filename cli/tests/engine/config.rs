@@ -175,3 +175,17 @@ fn optional_text_that_may_not_be_null_is_empty() {
     cleared.undoes("restored 1");
     first.undoes("deleted 2");
 }
+
+#[test]
+fn rows_are_compared_with_what_before_has_left() {
+    for (column, options) in [("int", ""), ("int UNIQUE", "--key k"), ("int", "--all-or-nothing")] {
+        let table = format!(
+            "CREATE TABLE t (k int PRIMARY KEY, n {column}); INSERT INTO t SELECT g, g FROM generate_series(1, 2500) g; ANALYZE t"
+        );
+        let site =
+            configured(&table, "targets.t.before = 'DELETE FROM t WHERE k > 500; UPDATE t SET n = NULL WHERE k > 100'");
+        let import = site.import(&super::file("k,n", 2500, |n| format!("{n},{n}")), options);
+        import.counts("created 2000, updated 400, unchanged 100");
+        site.gives("SELECT count(*) FROM t WHERE n = k", &["2500"]);
+    }
+}

@@ -198,3 +198,28 @@ fn a_header_needs_what_its_lines_refer_to() {
     );
     site.foreseen("k,c,x\n1,,5\n2,b,6\n", "--key k").counts("created 1, rejected 1").rejects(&[(2, "c is required")]);
 }
+
+#[test]
+fn a_ragged_line_is_not_skipped_for_the_key_that_it_seems_to_lack() {
+    let site = configured(ORDERS, "[targets.t]\nskip_rows_without_key = true\nlines.table = 'lines'");
+    let import = site.foreseen("item,buyer,no,qty\nTools\ntea,Ann,A,1\nbolt, M8,,B,3\n", "");
+    import.counts("created 1, skipped 1, rejected 1").rejects(&[(4, "cells")]);
+}
+
+#[test]
+fn a_zero_line_that_alone_holds_a_header_cell_is_rejected_with_its_document() {
+    let site = configured(ORDERS, "[targets.t.lines]\ntable = 'lines'\nskip_zero = ['qty']");
+    let file = "no,buyer,item,qty\nA,Ann,x,0\nA,,y,two\nB,Bo,x,0\nB,,y,100\nC,Cy,x,0\nC,,y,1\nD,Di,x,0\nD,Di,y,100\nE,Ed,x,0\n";
+    let import = site.foreseen(file, "").counts("created 1, skipped 3, rejected 5");
+    assert_eq!(import.rejected_rows(), [2, 3, 4, 5, 9]);
+    site.gives("SELECT no, buyer FROM t", &["C|Cy"]);
+    site.foreseen(file, "").counts("unchanged 1, skipped 3, rejected 5");
+    import.undoes("deleted 1");
+}
+
+#[test]
+fn lines_without_their_amounts_do_not_pass_for_balanced() {
+    let table = format!("{ORDERS} ALTER TABLE lines ADD debit int DEFAULT 0, ADD credit int DEFAULT 0");
+    let site = configured(&table, "[targets.t.lines]\ntable = 'lines'\nbalance = ['debit', 'credit']");
+    site.import("no,item,Dr,Cr\nA,tea,5,\n", "").fails("no column for debit and credit");
+}

@@ -123,3 +123,30 @@ fn a_name_is_found_however_its_type_pads_or_prints_it() {
     site.holds(&["a   |b   |7", "b   |NULL|NULL"]);
     site.foreseen("n,after\n1,2.0\n2,\n", "--into steps").counts("created 2");
 }
+
+#[test]
+fn a_row_that_is_named_like_its_parent_means_the_other_one() {
+    let table = "CREATE TABLE t (k int PRIMARY KEY, name text, up int REFERENCES t)";
+    let site = configured(table, "targets.t.fields.up.lookup = 't.name'");
+    let import = site.foreseen("k,name,up\n2,Shoes,Shoes\n1,Shoes,\n3,Boss,Boss\n4,Aide,Boss\n", "");
+    let cycle = [(4, "up: \"Boss\" is this new row itself"), (5, "up: \"Boss\" is a row in or below a cycle")];
+    import.counts("created 2, rejected 2").rejects(&cycle);
+    site.gives("SELECT up FROM t WHERE k = 2", &["1"]);
+}
+
+#[test]
+fn a_value_that_is_looked_up_for_all_rows_moves_no_stored_row() {
+    let table =
+        "CREATE TABLE shops (id int PRIMARY KEY, name text); INSERT INTO shops VALUES (1, 'North'), (2, 'South');
+        CREATE TABLE t (k int PRIMARY KEY, shop int); INSERT INTO t VALUES (7, 2)";
+    let site = configured(table, "targets.t.fields.shop = { ask = true, lookup = 'shops.name' }");
+    site.foreseen("k\n7\n8\n", "--set shop=North").counts("created 1, rejected 1");
+    site.holds(&["7|2", "8|1"]);
+}
+
+#[test]
+fn a_check_says_that_it_cannot_filter_the_files_own_rows() {
+    let table = "CREATE TABLE t (k int PRIMARY KEY, name text, up int REFERENCES t)";
+    let site = configured(table, "targets.t.fields.up = { lookup = 't.name', lookup_where = 'k > 1' }");
+    site.import("k,name,up\n1,a,\n2,b,a\n", "--check").says("notes", "lookup_where");
+}

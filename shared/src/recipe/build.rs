@@ -68,7 +68,7 @@ pub async fn build(
         }
         let is_key_part = key.iter().flat_map(|key| &key.parts).any(|part| part.column.as_ref() == Some(&slot.name));
         let is_primary = table.primary_key().is_some_and(|key| key.columns.contains(&slot.name));
-        let is_foreign = table.foreign_keys.iter().any(|key| key.columns.contains(&slot.name));
+        let is_foreign = slot.lookup.is_some() || table.foreign_keys.iter().any(|key| key.columns.contains(&slot.name));
         let field = Field {
             name: slot.name.clone(),
             column: slot.column.clone(),
@@ -145,6 +145,17 @@ fn require_columns(destination: &Destination, mapping: &Mapping, set: &[String],
         } else if options.mode != Some(Mode::Update) && slot.supplied.is_none() {
             missing.push(format!("the file has no column for {name}, which is required; {}", mapping.advice(number)));
         }
+    }
+    let is_mapped = |number: &usize| mapping.position_of(*number).is_some();
+    let lines = || (0..destination.slots.len()).filter(|&number| destination.slots[number].in_lines);
+    let balance = Vec::from_iter(destination.target.lines.iter().flat_map(|lines| lines.balance.iter().flatten()));
+    let amounts = Vec::from_iter(lines().filter(|&number| balance.contains(&&destination.slots[number].column.name)));
+    // Lines without amounts would always balance.
+    if let Some(&first) = amounts.first().filter(|_| missing.is_empty())
+        && lines().any(|number| is_mapped(&number))
+        && !amounts.iter().any(|number| is_mapped(number) || set.contains(&destination.slots[*number].name))
+    {
+        missing.push(format!("the file has lines, but no column for {}; {}", listed(balance), mapping.advice(first)));
     }
     if !missing.is_empty() {
         refuse!("{}", missing.join("\n"));

@@ -19,14 +19,23 @@ pub struct Document<'a> {
     recipe: &'a Recipe,
     lines_part: &'a Part,
     balance: Option<[(&'a str, Option<usize>); 2]>,
-    /// Each header cell, with the line that gave it.
-    header: Vec<(String, u64)>,
+    header: Vec<HeaderCell>,
     places: Vec<Place>,
     lines: String,
     /// Its first row that has header cells alone.
     bare: Option<Place>,
+    /// How many of its sound rows are no line.
+    lineless: u64,
     /// Once it is rejected: what its sound rows are told.
     fault: Option<Problem>,
+}
+
+struct HeaderCell {
+    cell: String,
+    /// The first row that has it.
+    from: Place,
+    /// Some row has it that would be in the rejects file in any case.
+    is_on_a_line: bool,
 }
 
 impl<'a> Document<'a> {
@@ -42,6 +51,7 @@ impl<'a> Document<'a> {
             places: Vec::new(),
             lines: String::new(),
             bare: None,
+            lineless: 0,
             fault: None,
         })
     }
@@ -49,19 +59,23 @@ impl<'a> Document<'a> {
     pub fn add(&mut self, row: FileRow, cells: &str, ledger: &mut Ledger) {
         let (header, line) = line::split_at(cells, self.recipe.main.given);
         let FileRow { place, is_zero, mut problems } = row;
+        let blank = || HeaderCell { cell: NULL.into(), from: place, is_on_a_line: false };
+        self.header.resize_with(self.recipe.main.given, blank);
         if problems.is_empty() {
             problems = self.add_header(header, place);
+        }
+        let is_lineless = problems.is_empty() && (is_zero || self.is_blank(line));
+        for (known, cell) in self.header.iter_mut().zip(line::cells(header)).filter(|_| !is_lineless) {
+            known.is_on_a_line |= cell != NULL;
         }
         if !problems.is_empty() {
             let cause = format!("line {}: {}", place.line, problems[0]);
             let sibling = Some(Problem::of_row("another row of its document is rejected").with_detail(cause));
             ledger.reject_row(place, problems);
             self.fail(sibling, ledger);
-        } else if is_zero {
-            ledger.figures.rows.skipped += 1;
-        } else if self.is_blank(line) {
-            ledger.figures.rows.skipped += u64::from(self.bare.is_some());
-            self.bare.get_or_insert(place);
+        } else if is_lineless {
+            self.lineless += 1;
+            self.bare = self.bare.or((!is_zero).then_some(place));
         } else {
             self.places.push(place);
             self.lines.extend([line, "\n"]);
@@ -76,20 +90,19 @@ impl<'a> Document<'a> {
     }
 
     fn add_header(&mut self, cells: &str, place: Place) -> Vec<Problem> {
-        self.header.resize(self.recipe.main.given, (NULL.into(), 0));
         let mut problems = Vec::new();
-        for ((field, cell), (known, from)) in
+        for ((field, cell), HeaderCell { cell: known, from, .. }) in
             self.recipe.main.given().iter().zip(line::cells(cells)).zip(&mut self.header)
         {
             if known == NULL {
-                (*known, *from) = (cell.into(), place.line);
+                (*known, *from) = (cell.into(), place);
             } else if cell != NULL && !field.is_only_key() && !same_value(&field.column, cell, known) {
                 let message = "not the same as on another row of its document";
                 let problem = match line::value(cell).filter(|_| field.hash.is_none()) {
                     Some(value) => Problem::of_cell(&field.name, &value, message),
                     None => Problem::of_column(&field.name, message),
                 };
-                problems.push(problem.with_detail(format!("line {from}")));
+                problems.push(problem.with_detail(format!("line {}", from.line)));
             }
         }
         problems
@@ -110,16 +123,21 @@ impl<'a> Document<'a> {
     /// The document of the rows added since the last call, unless it is rejected or all of its lines are zero.
     /// One whose rows have no line cells at all is a header alone, and leaves its stored lines as they are.
     pub fn finish(&mut self, ledger: &mut Ledger) -> Option<Unit<'static>> {
-        if let Some(bare) = self.bare.take() {
-            match &self.fault {
-                Some(fault) => ledger.reject_row(bare, vec![fault.clone()]),
-                None if self.places.is_empty() => self.places.push(bare),
-                None => ledger.figures.rows.skipped += 1,
+        let (mut places, lines) = (std::mem::take(&mut self.places), std::mem::take(&mut self.lines));
+        let (fault, has_lines) = (self.fault.take(), !places.is_empty());
+        let bare = self.bare.take().filter(|_| fault.is_some() || !has_lines);
+        let mut lineless = Vec::from_iter(bare);
+        for known in self.header.iter().filter(|_| has_lines || fault.is_some() || bare.is_some()) {
+            if known.cell != NULL && !known.is_on_a_line && lineless.iter().all(|place| place.row != known.from.row) {
+                lineless.push(known.from);
             }
         }
-        self.fault = None;
-        let cells = line::join(self.header.drain(..).map(|(cell, _)| cell));
-        let (mut places, lines) = (std::mem::take(&mut self.places), std::mem::take(&mut self.lines));
+        ledger.figures.rows.skipped += std::mem::take(&mut self.lineless) - lineless.len() as u64;
+        let cells = line::join(self.header.drain(..).map(|known| known.cell));
+        match fault {
+            Some(fault) => lineless.into_iter().for_each(|place| ledger.reject_row(place, vec![fault.clone()])),
+            None => places.append(&mut lineless),
+        }
         let place = (!places.is_empty()).then(|| places.remove(0))?;
         let unit = Unit { place, more_places: places, cells: cells.into(), lines: lines.into(), ..Unit::default() };
         let header = self.recipe.main.given().iter().zip(line::cells(&unit.cells));

@@ -8,12 +8,13 @@ use std::borrow::Cow;
 
 use anyhow::Result;
 use rowlift_rows::line;
+use rowlift_rows::problem::Problem;
 use rowlift_rows::sort::Sorter;
 use rowlift_shared::catalog::Column;
 use rowlift_shared::recipe::{Field, Recipe};
 
 use super::SIDE_SORT_BYTES;
-use crate::unit::{Kin, PENDING, Parent, is_known};
+use crate::unit::{Kin, PENDING, Parent, Unit, is_known};
 use crate::write::judge::Write;
 use crate::write::same::plain;
 
@@ -127,9 +128,12 @@ impl Family {
                 bringers.extend((bringers.len() < MOST_NAMESAKES).then(|| (unit, spelling.to_vec())));
                 continue;
             }
+            // A row that is named like its parent does not mean itself.
+            let has_others = *end == NEEDS_FIRST && bringers.iter().any(|(other, _)| *other != unit);
+            let candidates = || bringers.iter().filter(|(parent, _)| !has_others || *parent != unit);
             // A name is looked up exactly if it can be.
-            let has_exact = bringers.iter().any(|(_, own)| own == spelling);
-            let parents = bringers.iter().filter(|(_, own)| !has_exact || own == spelling);
+            let has_exact = candidates().any(|(_, own)| own == spelling);
+            let parents = candidates().filter(|(_, own)| !has_exact || own == spelling);
             // A foreign key is tested once its row is there, so a row may refer to itself by one.
             edges.extend(parents.map(|&(parent, _)| Edge {
                 unit,
@@ -200,6 +204,21 @@ impl Tree {
     /// None in or below a cycle.
     pub fn depth(&self, unit: u32) -> Option<u32> {
         Some(self.depths[unit as usize]).filter(|&depth| depth != CYCLIC)
+    }
+
+    /// Why a unit in or below a cycle cannot be written.
+    pub fn cycle(&self, number: u32, recipe: &Recipe, unit: &Unit) -> Option<Problem> {
+        let edge = self.edges(number).find(|edge| edge.waits && self.depth(edge.parent).is_none())?;
+        let at = self.fields[edge.tie as usize];
+        let message = match edge.parent == number {
+            true => "this new row itself, which is a cycle; import it without the reference first",
+            false => "a row in or below a cycle of references, so it cannot be written first",
+        };
+        let (name, cell) = (&recipe.main.fields[at].name, line::nth(&unit.cells, at));
+        Some(match line::value(cell.strip_prefix(PENDING).unwrap_or(cell)) {
+            Some(value) => Problem::of_cell(name, &value, message),
+            None => Problem::of_column(name, message),
+        })
     }
 
     pub fn kin(&self, number: u32) -> Kin {

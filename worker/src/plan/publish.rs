@@ -11,12 +11,14 @@ use rowlift_shared::imports::figures::Totals;
 use rowlift_shared::imports::plan::{Failure, Layout, Plan, StoredFile, Work};
 use rowlift_shared::imports::reading::Reader;
 use rowlift_shared::imports::{Import, SOURCE};
+use rowlift_shared::lookup::Lookup;
 use rowlift_shared::recipe::{Field, Fill, Part, Recipe, Source};
 use rowlift_shared::sql::literal;
 use rowlift_shared::{App, stored};
 use sqlx::types::Json;
 
 use super::findings::Findings;
+use super::kin::looked_up_field;
 use super::{Prepared, goes_in_order};
 use crate::lease::Lease;
 use crate::run::begin;
@@ -145,9 +147,12 @@ fn draft(app: &App, import: &Import, recipe: &Recipe, reader: &Reader, prepared:
 
 fn limits_of_a_check(recipe: &Recipe) -> Option<String> {
     let any = |test: fn(&rowlift_shared::catalog::Table) -> bool| recipe.parts().any(|part| test(&part.table));
+    let filters_the_file =
+        |field: &Field| looked_up_field(recipe, field).is_some() && field.lookup.iter().any(Lookup::is_filtered);
     let untested = [
         (any(|table| table.has_triggers || table.has_rules), "the table's triggers"),
         (recipe.target.before.is_some() || recipe.target.after_create.is_some(), "the target's own SQL"),
+        (recipe.main.given().iter().any(filters_the_file), "lookup_where on the file's own rows"),
         (any(|table| table.relation.row_security), "row security"),
         (any(|table| table.has_exclusions), "exclusion constraints"),
         (any(|table| table.has_partition_constraints), "the constraints of single partitions"),

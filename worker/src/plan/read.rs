@@ -252,6 +252,8 @@ impl<'a> RowConverter<'a> {
             problems.extend((!is_broken).then_some(problem));
         }
         let role = match self.is_zero(&batch.text[start..]) {
+            // The key of a faulty row may only have slipped out of its column.
+            _ if lacks_key && record.fault().is_some() => Role::Row,
             is_zero if lacks_key && (is_zero || self.recipe.target.skip_rows_without_key) => Role::Skipped,
             true => {
                 let is_header = |name: &String| self.recipe.main.given().iter().any(|field| field.name == *name);

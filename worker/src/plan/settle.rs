@@ -2,7 +2,6 @@
 //! referring to each other ([`super::kin`]). Left to the chunks, timing would decide.
 
 use anyhow::Result;
-use rowlift_rows::problem::Problem;
 use rowlift_rows::sort::Sorter;
 
 use super::broken::Broken;
@@ -10,7 +9,7 @@ use super::findings::Findings;
 use super::kin::Family;
 use super::rivals::Rivals;
 use super::{Planner, SIDE_SORT_BYTES};
-use crate::unit::Unit;
+use crate::unit::{Stored, Unit};
 use crate::write::judge::{Verdict, Write, judge};
 use crate::write::ledger::Ledger;
 use crate::write::probe::probe;
@@ -65,7 +64,9 @@ impl<'a> Settler<'a> {
         let (mut writes, mut passing) = (Vec::new(), Vec::new());
         for unit in &units {
             match judge(recipe, unit) {
-                Verdict::Unchanged | Verdict::Skipped { .. } if recipe.notifies() => passing.push(unit),
+                Verdict::Unchanged | Verdict::Skipped { .. } if recipe.notifies() || recipe.outdates_its_plan() => {
+                    passing.push(unit)
+                }
                 Verdict::Rejected(_) => self.broken.push(unit, Vec::new(), &mut ledger)?,
                 verdict => writes.extend(ledger.settle(unit, verdict)),
             }
@@ -123,12 +124,11 @@ impl<'a> Settler<'a> {
         while let Some((_, bytes)) = staged.advance()? {
             let mut unit: Unit = postcard::from_bytes(bytes)?;
             let mut problems = losses.of(number, recipe, &unit)?;
-            let depth = tree.as_ref().map(|tree| tree.depth(number));
-            if depth == Some(None) {
-                problems.push(Problem::of_row(
-                    "its references lead round in a cycle, so no row on the way can be written first",
-                ));
+            if recipe.outdates_its_plan() && unit.stored != Stored::Absent {
+                unit.stored = Stored::NotProbed;
             }
+            let depth = tree.as_ref().map(|tree| tree.depth(number));
+            problems.extend(tree.as_ref().and_then(|tree| tree.cycle(number, recipe, &unit)));
             if !problems.is_empty() {
                 ledger.reject(&unit, problems);
                 findings.absorb(&mut ledger)?;

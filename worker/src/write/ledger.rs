@@ -29,6 +29,7 @@ pub struct Ledger {
 impl Ledger {
     pub fn count(&mut self, unit: &Unit, outcome: Outcome) {
         self.figures.rows.add(outcome, unit.rows());
+        self.figures.rows.skipped += unit.riders();
         self.figures.documents.add(outcome, u64::from(!unit.lines.is_empty()));
     }
 
