@@ -195,7 +195,7 @@ fn learners_get_a_workspace_from_a_menu_and_their_notifications_a_second_try() {
     let notify = format!("[targets.learners.notify]\nurl = '{}'\nsecret_env = 'GRANTS_SECRET'", service.url);
     let _server = serve(&site, "up", &notify);
     let ana = Browser::signed_in(&site);
-    let file = "Email,Password\na@x.org,hunter-22\nb@x.org,hunter-33\n";
+    let file = "Email,Password\na@x.org,hunter-22\nb@x.org,hunter-33\n,hunter-44\n";
     ana.open("/new/learners");
     ana.upload("learners.csv", file);
     ana.sees("Choose the values above first");
@@ -206,6 +206,8 @@ fn learners_get_a_workspace_from_a_menu_and_their_notifications_a_second_try() {
     ana.sees("a@x.org hidden");
     ana.press("Check the file");
     ana.sees("Workspace South");
+    ana.sees("empty or hidden");
+    assert!(!ana.texts("#rejects").to_string().contains("filled in again"));
     ana.press("Import 2 rows");
 
     ana.sees("b@x.org Refused 1 404 Not Found \"<b>no</b>\"");
@@ -213,7 +215,7 @@ fn learners_get_a_workspace_from_a_menu_and_their_notifications_a_second_try() {
     assert_eq!(Client::of(&site, "root --admin").ask(&path).json(200)[0]["row"]["email"], "b@x.org");
     service.answer(|_| Reply::of(200));
     ana.press("Retry the notifications");
-    ana.sees("2 rows imported");
+    ana.sees("2 of 3 rows imported");
     assert_eq!(site.sql("SELECT DISTINCT workspace_id, team_id FROM learners"), "2|2");
 }
 

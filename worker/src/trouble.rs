@@ -19,6 +19,7 @@ use uuid::Uuid;
 
 use crate::lease::CalledOff;
 use crate::plan::Unclear;
+use crate::plan::before::Outdated;
 use crate::run::Altered;
 use crate::write::Moved;
 
@@ -86,6 +87,8 @@ pub async fn weigh(app: &App, job: Job, run: Option<i32>, error: Error) -> Resul
     reported(app, job).await?;
     if error.is::<CalledOff>() {
         return Ok(Next::Nothing);
+    } else if error.is::<Outdated>() {
+        return Ok(Next::Retry);
     }
     if is_outage(&error) || is_contention(&error) || error.is::<Moved>() {
         tracing::warn!("{} will be tried again: {reason}", in_words(job.task));

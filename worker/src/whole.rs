@@ -7,15 +7,15 @@ use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use rowlift_shared::App;
 use rowlift_shared::db::{STALL, Tx};
 use rowlift_shared::imports::Import;
 use rowlift_shared::imports::plan::ChunkRange;
 use rowlift_shared::imports::summary::Phase;
 use rowlift_shared::recipe::Recipe;
+use rowlift_shared::{App, refuse};
 
 use crate::lease::Lease;
-use crate::plan::Prepared;
+use crate::plan::{Prepared, advance_sequences, before};
 use crate::run::{require_shapes, shape_queries};
 use crate::write::{Writer, finish};
 use crate::{chunk, prepared, secrets};
@@ -56,8 +56,16 @@ pub async fn run(
     }
     let mut tx = begin(app, import).await?;
     require_shapes(recipe, &tx.script(&shape_queries(recipe)).await?)?;
-    if !is_check && !prepared.cut.chunks.is_empty() {
-        crate::plan::ready_table(&mut tx, recipe, &prepared.cut.highest_ids).await?;
+    if !is_check && (!prepared.cut.chunks.is_empty() || prepared.has_read_rows) {
+        let has_read_rows = prepared.has_read_rows || recipe.target.has_secrets() && !prepared.table_was_empty;
+        if before::run(&mut tx, recipe).await? && has_read_rows {
+            refuse!(
+                "the target's `before` changes the rows of {}, which an all-or-nothing import cannot allow for beside \
+                 a second unique index, a hashed field or references within the table; run that SQL by itself first",
+                recipe.main.table.relation.name
+            );
+        }
+        advance_sequences(&mut tx, recipe, &prepared.cut.highest_ids).await?;
     }
     let phase = if is_check { Phase::Checking } else { Phase::Writing };
     let total = prepared.cut.chunks.iter().map(|chunk| u64::from(chunk.rows)).sum();

@@ -8,6 +8,7 @@ use askama::Template;
 use axum::extract::{Query, State};
 use axum::response::Response;
 use rowlift_rows::problem::Reject;
+use rowlift_rows::rejects_file::WITHHELD;
 use rowlift_rows::wording::shortened;
 use rowlift_shared::imports::preview::CELL_CHARACTERS;
 use rowlift_shared::imports::rejected::Rejected;
@@ -43,8 +44,12 @@ pub async fn page(State(web): State<Web>, visible: Visible, Query(query): Query<
     let mut headers = rejected.headers.clone();
     let reading = tokio::task::spawn_blocking(move || {
         let (mut passed, mut found) = (0, Vec::new());
-        let visited = rejected.visit(|reject, cells| {
+        let visited = rejected.visit(|mut reject, cells| {
             passed += 1;
+            // Beside another problem it is only a note for the download.
+            if reject.problems.iter().any(|problem| problem.message != WITHHELD) {
+                reject.problems.retain(|problem| problem.message != WITHHELD);
+            }
             if passed > (page as usize - 1) * PAGE {
                 found.push((reject, cells.iter().map(|cell| shortened(cell, CELL_CHARACTERS)).collect::<Vec<_>>()));
             }

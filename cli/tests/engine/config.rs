@@ -189,3 +189,16 @@ fn rows_are_compared_with_what_before_has_left() {
         site.gives("SELECT count(*) FROM t WHERE n = k", &["2500"]);
     }
 }
+
+#[test]
+fn a_table_that_before_empties_is_filled_as_an_empty_one_or_else_left_alone() {
+    let table = "CREATE TABLE t (k int PRIMARY KEY, up int REFERENCES t, tag text UNIQUE); CREATE TABLE runs (n int);
+        INSERT INTO t VALUES (2, NULL, 'a'), (3, NULL, 'b'), (1, 3, 'c')";
+    let site = configured(table, "targets.t = { key = ['k'], before = 'TRUNCATE t; INSERT INTO runs VALUES (1)' }");
+    let file = "k,up,tag\n1,3,c\n2,,b\n3,,a\n";
+    site.import(file, "--all-or-nothing").fails("run that SQL by itself");
+    site.import(&super::file("k", 200, |n| format!("x{n}")), "").fails("rejected");
+    site.gives("SELECT count(*) FROM runs", &["0"]);
+    site.import(file, "").counts("created 3");
+    site.gives("SELECT count(*) FROM runs", &["1"]);
+}

@@ -209,11 +209,11 @@ fn a_ragged_line_is_not_skipped_for_the_key_that_it_seems_to_lack() {
 #[test]
 fn a_zero_line_that_alone_holds_a_header_cell_is_rejected_with_its_document() {
     let site = configured(ORDERS, "[targets.t.lines]\ntable = 'lines'\nskip_zero = ['qty']");
-    let file = "no,buyer,item,qty\nA,Ann,x,0\nA,,y,two\nB,Bo,x,0\nB,,y,100\nC,Cy,x,0\nC,,y,1\nD,Di,x,0\nD,Di,y,100\nE,Ed,x,0\n";
-    let import = site.foreseen(file, "").counts("created 1, skipped 3, rejected 5");
-    assert_eq!(import.rejected_rows(), [2, 3, 4, 5, 9]);
+    let file = "no,buyer,item,qty\nA,Ann,x,0\nA,,y,two\nB,Bo,x,0\nB,,y,100\nC,Cy,x,0\nC,,y,1\nD,Di,x,0\nD,Di,y,100\nE,Ed,x,0\nF,Flo,x,0\nF,,y, z,1\n";
+    let import = site.foreseen(file, "").counts("created 1, skipped 3, rejected 7");
+    assert_eq!(import.rejected_rows(), [2, 3, 4, 5, 9, 11, 12]);
     site.gives("SELECT no, buyer FROM t", &["C|Cy"]);
-    site.foreseen(file, "").counts("unchanged 1, skipped 3, rejected 5");
+    site.foreseen(file, "").counts("unchanged 1, skipped 3, rejected 7");
     import.undoes("deleted 1");
 }
 
@@ -221,5 +221,5 @@ fn a_zero_line_that_alone_holds_a_header_cell_is_rejected_with_its_document() {
 fn lines_without_their_amounts_do_not_pass_for_balanced() {
     let table = format!("{ORDERS} ALTER TABLE lines ADD debit int DEFAULT 0, ADD credit int DEFAULT 0");
     let site = configured(&table, "[targets.t.lines]\ntable = 'lines'\nbalance = ['debit', 'credit']");
-    site.import("no,item,Dr,Cr\nA,tea,5,\n", "").fails("no column for debit and credit");
+    site.import("no,item,Dr,Cr\nA,tea,5,\n", "").fails("none for debit and credit");
 }

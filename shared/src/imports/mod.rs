@@ -55,6 +55,9 @@ pub struct Request {
     /// With an idempotency key, the options as they were first sent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     first_options: Option<Box<Options>>,
+    /// The run in which the target's `before` has changed the table and committed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub before_ran_in: Option<i32>,
 }
 
 /// A row of `rowlift.imports`.
@@ -96,7 +99,7 @@ pub struct Import {
 
 impl Request {
     pub fn new(target: Target, options: Options, restricted: bool) -> Request {
-        Request { target, options, restricted, first_options: None }
+        Request { target, options, restricted, first_options: None, before_ran_in: None }
     }
 
     /// The user's options, and the target's presets where these give none.

@@ -155,7 +155,11 @@ fn require_columns(destination: &Destination, mapping: &Mapping, set: &[String],
         && lines().any(|number| is_mapped(&number))
         && !amounts.iter().any(|number| is_mapped(number) || set.contains(&destination.slots[*number].name))
     {
-        missing.push(format!("the file has lines, but no column for {}; {}", listed(balance), mapping.advice(first)));
+        missing.push(format!(
+            "the file has columns of lines, but none for {}; {}",
+            listed(balance),
+            mapping.advice(first)
+        ));
     }
     if !missing.is_empty() {
         refuse!("{}", missing.join("\n"));

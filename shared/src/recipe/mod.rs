@@ -266,11 +266,6 @@ impl Recipe {
         self.key.as_ref().filter(|_| self.mode() != Mode::Append)
     }
 
-    /// The target's `before` runs after the plan, and may change the rows that this has seen.
-    pub fn outdates_its_plan(&self) -> bool {
-        self.target.before.is_some() && !self.options.is_check()
-    }
-
     /// The table has no key that every row has, so an undo looks for a row where it was put.
     pub fn finds_rows_by_address(&self) -> bool {
         self.identity.names.is_empty()

@@ -7,7 +7,7 @@ use rowlift_shared::catalog::Column;
 use rowlift_shared::recipe::{Fill, Part, Recipe, Source};
 
 use super::merge::FileRow;
-use crate::unit::{Place, Unit};
+use crate::unit::{Place, UNKNOWN, Unit};
 use crate::write::judge::about_key;
 use crate::write::ledger::Ledger;
 use crate::write::same::same_value;
@@ -66,7 +66,7 @@ impl<'a> Document<'a> {
         }
         let is_lineless = problems.is_empty() && (is_zero || self.is_blank(line));
         for (known, cell) in self.header.iter_mut().zip(line::cells(header)).filter(|_| !is_lineless) {
-            known.is_on_a_line |= cell != NULL;
+            known.is_on_a_line |= cell != NULL && cell != UNKNOWN;
         }
         if !problems.is_empty() {
             let cause = format!("line {}: {}", place.line, problems[0]);

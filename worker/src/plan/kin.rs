@@ -128,12 +128,9 @@ impl Family {
                 bringers.extend((bringers.len() < MOST_NAMESAKES).then(|| (unit, spelling.to_vec())));
                 continue;
             }
-            // A row that is named like its parent does not mean itself.
-            let has_others = *end == NEEDS_FIRST && bringers.iter().any(|(other, _)| *other != unit);
-            let candidates = || bringers.iter().filter(|(parent, _)| !has_others || *parent != unit);
             // A name is looked up exactly if it can be.
-            let has_exact = candidates().any(|(_, own)| own == spelling);
-            let parents = candidates().filter(|(_, own)| !has_exact || own == spelling);
+            let has_exact = bringers.iter().any(|(_, own)| own == spelling);
+            let parents = bringers.iter().filter(|(_, own)| !has_exact || own == spelling);
             // A foreign key is tested once its row is there, so a row may refer to itself by one.
             edges.extend(parents.map(|&(parent, _)| Edge {
                 unit,
@@ -211,7 +208,7 @@ impl Tree {
         let edge = self.edges(number).find(|edge| edge.waits && self.depth(edge.parent).is_none())?;
         let at = self.fields[edge.tie as usize];
         let message = match edge.parent == number {
-            true => "this new row itself, which is a cycle; import it without the reference first",
+            true => "what this new row itself is called, which makes a cycle; import it without the reference first",
             false => "a row in or below a cycle of references, so it cannot be written first",
         };
         let (name, cell) = (&recipe.main.fields[at].name, line::nth(&unit.cells, at));

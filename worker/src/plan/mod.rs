@@ -7,6 +7,7 @@
 //!
 //! Everything that depends on the order of rows is decided here, so that chunks can run in any order.
 
+pub mod before;
 mod broken;
 mod create;
 mod cut;
@@ -43,8 +44,8 @@ use uuid::Uuid;
 use self::cut::{Cut, Cutter};
 use self::findings::Findings;
 pub use self::kin::goes_in_order;
-pub use self::publish::ready_table;
-use self::survey::Survey;
+pub use self::publish::advance_sequences;
+use self::survey::{Survey, Surveyed};
 use crate::lease::Lease;
 use crate::run::begin;
 
@@ -104,6 +105,8 @@ pub struct Prepared {
     pub cut: Cut,
     pub findings: Findings,
     pub table_was_empty: bool,
+    /// Some outcomes rest on stored rows that the plan has read.
+    pub has_read_rows: bool,
     rows: u64,
     read_as: ReadAs,
     readings: BTreeMap<String, Reading>,
@@ -162,8 +165,9 @@ fn prepare_blocking(planner: &Planner, reader: &Reader, source: Source, today: c
     let (mut findings, table_was_empty) = (read.findings, survey.table_is_empty());
     let mut cutter = Cutter::new(&planner.recipe, survey.table_size.pages, planner.app.store.stage(planner.import.id)?);
     let mut settler = settle::Settler::new(planner);
-    let rows = read.rows;
-    merge::merge(planner, read.sorted, rows, survey.finish()?, &mut findings, |unit, findings| match &mut settler {
+    let (rows, surveyed) = (read.rows, survey.finish()?);
+    let has_read_rows = !table_was_empty && (settler.is_some() || matches!(surveyed, Surveyed::Rows(_)));
+    merge::merge(planner, read.sorted, rows, surveyed, &mut findings, |unit, findings| match &mut settler {
         Some(settler) => settler.push(unit, findings),
         None => cutter.push(unit, findings),
     })?;
@@ -174,6 +178,7 @@ fn prepare_blocking(planner: &Planner, reader: &Reader, source: Source, today: c
         cut: cutter.finish()?,
         findings,
         table_was_empty,
+        has_read_rows,
         rows,
         read_as: read.read_as,
         readings: read.readings,

@@ -19,7 +19,7 @@ use sqlx::types::Json;
 
 use super::findings::Findings;
 use super::kin::looked_up_field;
-use super::{Prepared, goes_in_order};
+use super::{Prepared, before, goes_in_order};
 use crate::lease::Lease;
 use crate::run::begin;
 use crate::whole;
@@ -78,8 +78,18 @@ pub async fn publish(
         Some(tx) => tx,
         None => begin(app, id).await?,
     };
+    let is_replanned = import.request.before_ran_in == Some(import.run);
+    let is_fit = !is_whole && plan.failure.is_none() && plan.rows > rejected;
+    if is_fit && !is_replanned && before::run(&mut tx, &recipe).await? {
+        lease.fence(&mut tx, import).await?;
+        let note =
+            "UPDATE rowlift.imports SET request = request || jsonb_build_object('before_ran_in', run) WHERE id = $1";
+        sqlx::query(note).bind(id).execute(tx.ready().await?).await?;
+        tx.commit().await?;
+        return Err(before::Outdated.into());
+    }
     if to_send > 0 {
-        ready_table(&mut tx, &recipe, &prepared.cut.highest_ids).await?;
+        advance_sequences(&mut tx, &recipe, &prepared.cut.highest_ids).await?;
     }
     lease.fence(&mut tx, import).await?;
     let work = Work { recipe, prepared: name, chunks: prepared.cut.chunks, table_was_empty: prepared.table_was_empty };
@@ -87,7 +97,7 @@ pub async fn publish(
         sqlx::query("UPDATE rowlift.imports SET plan = $2::jsonb, work = $3, dispatched_at = now() WHERE id = $1");
     let stored_work = (plan.chunks > 0).then_some(Json(&work));
     update.bind(id).bind(app.db.repertoire.report(&plan)?).bind(stored_work).execute(tx.ready().await?).await?;
-    if import.run > 1 {
+    if import.run > 1 || is_replanned {
         let current: Vec<&str> =
             [SOURCE, &work.prepared].into_iter().chain(plan.rejects.as_ref().map(|file| file.name.as_str())).collect();
         app.store.remove_except(id, &current).await?;
@@ -206,12 +216,8 @@ async fn keep_findings(app: &App, import: &Import, plan: &mut Plan, findings: Fi
     Ok(())
 }
 
-/// What comes before the first write: the target's own SQL, and moving sequences past the file's ids.
-pub async fn ready_table(tx: &mut Tx, recipe: &Recipe, highest_ids: &BTreeMap<String, i64>) -> Result<()> {
-    if let Some(sql) = &recipe.target.before {
-        let script = format!("{}; {sql}\n; SET LOCAL TimeZone = 'UTC'", recipe.usual_settings());
-        tx.script(&script).await.context("the target's `before` failed").map_err(final_unless_passing)?;
-    }
+/// Moves sequences past the file's ids.
+pub async fn advance_sequences(tx: &mut Tx, recipe: &Recipe, highest_ids: &BTreeMap<String, i64>) -> Result<()> {
     for (sequence, highest) in highest_ids {
         let name = format!("{}::regclass", literal(sequence));
         // A role that may not move the sequence can still import ids that the table has reached already.

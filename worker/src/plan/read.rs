@@ -158,6 +158,8 @@ struct RowConverter<'a> {
     converter: Converter,
     /// Among the given fields, those of `skip_zero`.
     amounts: Vec<usize>,
+    /// How many the file has.
+    columns: usize,
     /// In a target with secrets.
     width: Option<Width>,
 }
@@ -186,7 +188,15 @@ impl<'a> RowConverter<'a> {
         let amounts =
             (recipe.main.given..fields.len()).filter(|&n| skip_zero.contains(&fields[n].column.name)).collect();
         let width = recipe.target.has_secrets().then(|| Width::of(source));
-        Ok(RowConverter { recipe, repertoire: &planner.app.db.repertoire, fields, converter, amounts, width })
+        Ok(RowConverter {
+            recipe,
+            repertoire: &planner.app.db.repertoire,
+            fields,
+            converter,
+            amounts,
+            columns: source.headers().len(),
+            width,
+        })
     }
 
     fn convert(&mut self, record: &Record, batch: &mut Batch) {
@@ -252,8 +262,8 @@ impl<'a> RowConverter<'a> {
             problems.extend((!is_broken).then_some(problem));
         }
         let role = match self.is_zero(&batch.text[start..]) {
-            // The key of a faulty row may only have slipped out of its column.
-            _ if lacks_key && record.fault().is_some() => Role::Row,
+            // A cell too many may have pushed the key out of its column.
+            _ if lacks_key && is_broken && record.len() > self.columns && !self.has_key_first() => Role::Row,
             is_zero if lacks_key && (is_zero || self.recipe.target.skip_rows_without_key) => Role::Skipped,
             true => {
                 let is_header = |name: &String| self.recipe.main.given().iter().any(|field| field.name == *name);
@@ -265,6 +275,10 @@ impl<'a> RowConverter<'a> {
         let is_veiled = self.width.is_some_and(|width| width.is_ragged(record));
         let place = Place { row: record.row, line: record.line, is_veiled };
         batch.rows.push(BatchRow { place, cells: start..batch.text.len(), problems, role });
+    }
+
+    fn has_key_first(&self) -> bool {
+        self.fields.iter().any(|field| field.is_key && field.source == recipe::Source::File(0))
     }
 
     fn is_zero(&self, cells: &str) -> bool {

@@ -9,7 +9,7 @@ use super::findings::Findings;
 use super::kin::Family;
 use super::rivals::Rivals;
 use super::{Planner, SIDE_SORT_BYTES};
-use crate::unit::{Stored, Unit};
+use crate::unit::Unit;
 use crate::write::judge::{Verdict, Write, judge};
 use crate::write::ledger::Ledger;
 use crate::write::probe::probe;
@@ -64,9 +64,7 @@ impl<'a> Settler<'a> {
         let (mut writes, mut passing) = (Vec::new(), Vec::new());
         for unit in &units {
             match judge(recipe, unit) {
-                Verdict::Unchanged | Verdict::Skipped { .. } if recipe.notifies() || recipe.outdates_its_plan() => {
-                    passing.push(unit)
-                }
+                Verdict::Unchanged | Verdict::Skipped { .. } if recipe.notifies() => passing.push(unit),
                 Verdict::Rejected(_) => self.broken.push(unit, Vec::new(), &mut ledger)?,
                 verdict => writes.extend(ledger.settle(unit, verdict)),
             }
@@ -124,9 +122,6 @@ impl<'a> Settler<'a> {
         while let Some((_, bytes)) = staged.advance()? {
             let mut unit: Unit = postcard::from_bytes(bytes)?;
             let mut problems = losses.of(number, recipe, &unit)?;
-            if recipe.outdates_its_plan() && unit.stored != Stored::Absent {
-                unit.stored = Stored::NotProbed;
-            }
             let depth = tree.as_ref().map(|tree| tree.depth(number));
             problems.extend(tree.as_ref().and_then(|tree| tree.cycle(number, recipe, &unit)));
             if !problems.is_empty() {

@@ -8,7 +8,6 @@ use futures::{Stream, StreamExt, TryStreamExt};
 use rowlift_rows::line;
 use rowlift_rows::sort::{Sorted, Sorter};
 use rowlift_shared::catalog::Size;
-use rowlift_shared::options::Mode;
 use rowlift_shared::sql::{all, commas};
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
@@ -57,8 +56,10 @@ impl<'a> Survey<'a> {
 
     pub fn start_if_worth_it(&mut self, file_rows: u64) {
         let Planner { app, import, recipe, runtime, .. } = self.planner;
-        let is_worth_it = file_rows >= FEWEST_FILE_ROWS
-            && !recipe.outdates_its_plan()
+        // Only the import's own transaction would see what `before` has done.
+        let may_mislead = recipe.target.before.is_some() && recipe.options.is_atomic() && !recipe.options.is_check();
+        let is_worth_it = !may_mislead
+            && file_rows >= FEWEST_FILE_ROWS
             && (1..=file_rows.saturating_mul(ROWS_PER_FILE_ROW)).contains(&self.table_size.rows);
         let Some(key) = recipe.matching_key().filter(|_| is_worth_it && self.under_way.is_none()) else { return };
         let (keys, fields) = (Keys::new(&recipe.main, key), recipe.main.fields.len());
@@ -98,10 +99,7 @@ impl<'a> Survey<'a> {
 
     pub fn finish(self) -> Result<Surveyed> {
         let Some(UnderWay { reading, sorting }) = self.under_way else {
-            let recipe = &self.planner.recipe;
-            // An insert finds out by itself if a row has come since.
-            let stays_empty = self.table_is_empty() && !(recipe.outdates_its_plan() && recipe.mode() == Mode::Update);
-            let has_no_matches = stays_empty || recipe.matching_key().is_none();
+            let has_no_matches = self.table_size.rows == 0 || self.planner.recipe.matching_key().is_none();
             return Ok(if has_no_matches { Surveyed::NoMatches } else { Surveyed::Nothing });
         };
         self.planner.runtime.block_on(async {
