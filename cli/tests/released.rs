@@ -4,7 +4,7 @@
 use crate::support::{Site, assert_contains, counts};
 
 fn sites_of_releases() -> impl Iterator<Item = Site> {
-    ["1", "2", "3", "4"].into_iter().map(site_of_release)
+    ["1", "2", "3", "4", "5"].into_iter().map(site_of_release)
 }
 
 fn site_of_release(folder: &str) -> Site {
