@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use rowlift_rows::convert;
 use rowlift_rows::kind::Kind;
 use rowlift_rows::names::fold;
 use serde::Serialize;
@@ -166,6 +167,11 @@ impl Destination {
 }
 
 impl Slot {
+    /// For reading one value outside a file.
+    pub fn lone_column(&self) -> convert::Column {
+        convert::Column { rules: self.settings.rules.clone(), ..convert::Column::new(&self.name, 0, self.kind()) }
+    }
+
     /// It is the file's to fill.
     pub fn is_from_file(&self) -> bool {
         self.open && !self.preset

@@ -33,7 +33,7 @@ pub struct Place {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Unit<'a> {
     pub place: Place,
-    /// A document's further rows: those of its lines, then its [riders](Unit::riders).
+    /// A document's further rows: those of its lines, then its [riders](Unit::all_rows).
     pub more_places: Vec<Place>,
     /// One for each given field of the main part.
     #[serde(borrow, deserialize_with = "text")]
@@ -92,10 +92,10 @@ impl Unit<'_> {
         }
     }
 
-    /// Rows that are no line of it, but alone hold one of its header cells. They are skipped, or rejected with it, so
-    /// that the rejects file has that cell.
-    pub fn riders(&self) -> u64 {
-        1 + self.more_places.len() as u64 - self.rows()
+    /// Also its riders: rows that are no line of it, but alone hold one of its header cells. They are skipped, or
+    /// rejected with it, so that the rejects file has that cell.
+    pub fn all_rows(&self) -> u64 {
+        1 + self.more_places.len() as u64
     }
 
     /// Its stored row or its stored lines are yet to be read.

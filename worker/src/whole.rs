@@ -57,8 +57,7 @@ pub async fn run(
     let mut tx = begin(app, import).await?;
     require_shapes(recipe, &tx.script(&shape_queries(recipe)).await?)?;
     if !is_check && (!prepared.cut.chunks.is_empty() || prepared.has_read_rows) {
-        let has_read_rows = prepared.has_read_rows || recipe.target.has_secrets() && !prepared.table_was_empty;
-        if before::run(&mut tx, recipe).await? && has_read_rows {
+        if before::run(&mut tx, recipe).await? && prepared.has_read_rows {
             refuse!(
                 "the target's `before` changes the rows of {}, which an all-or-nothing import cannot allow for beside \
                  a second unique index, a hashed field or references within the table; run that SQL by itself first",

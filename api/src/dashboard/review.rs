@@ -68,8 +68,7 @@ pub async fn page(web: &Web, shown: &Shown) -> Result<Response> {
             let Some(choices) = choices.remove(&slot.name) else { continue };
             let choices = if let Choices::These(values) = choices { values } else { Vec::new() };
             let is_unique = destination.table.indexes.iter().any(|index| index.columns == [slot.name.as_str()]);
-            let unique = is_unique
-                .then(|| Column { rules: slot.settings.rules.clone(), ..Column::new(&slot.name, 0, slot.kind()) });
+            let unique = is_unique.then(|| slot.lone_column());
             mendable.insert(slot.name.clone(), Mendable { choices, unique });
         }
     }

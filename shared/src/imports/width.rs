@@ -28,10 +28,13 @@ impl Width {
         let has_email = |cell: &str| cell.split([delimiter, '\r', '\n']).any(|part| Format::Email.matches(trim(part)));
         // From a cell to the same one of the next row lie all the delimiters of a row. A postal address may have as
         // many, but no email address.
-        let joins = |cell: &str| match cell.split(['\r', '\n']).filter(|line| !line.is_empty()).count() {
-            _ if !cell.contains(['\r', '\n']) => false,
-            _ if record.texts().any(has_email) => has_email(cell) && count(cell, delimiter) >= cells - 1,
-            lines => count(cell, delimiter) == (lines.max(2) - 1) * (cells - 1),
+        let joins = |cell: &str| {
+            let lines = || cell.split(['\r', '\n']).filter(|line| !line.is_empty()).count();
+            cell.contains(['\r', '\n'])
+                && match record.texts().any(has_email) {
+                    true => has_email(cell) && count(cell, delimiter) >= cells - 1,
+                    false => count(cell, delimiter) == (lines().max(2) - 1) * (cells - 1),
+                }
         };
         let mut filled = record.texts().filter(|cell| !trim(cell).is_empty());
         let only = filled.next().filter(|_| filled.next().is_none());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use chrono::{DateTime, Utc};
-use rowlift_rows::convert::{self, Conventions, convert_one};
+use rowlift_rows::convert::{Conventions, convert_one};
 use rowlift_rows::kind::Kind;
 use rowlift_rows::line;
 use rowlift_rows::problem::Problem;
@@ -194,7 +194,8 @@ pub(crate) async fn read_set(
     for (slot, text) in given {
         // How a request's file is written must not change what a preset means.
         let own = destination.target.presets.conventions(conventions.today);
-        let is_settled = destination.is_restricted && slot.preset && convert_one(&as_column(slot), &own, text).is_ok();
+        let is_settled =
+            destination.is_restricted && slot.preset && convert_one(&slot.lone_column(), &own, text).is_ok();
         let value = match read_value(tx, slot, text, if is_settled { &own } else { conventions }, &set).await? {
             Ok(value) => value,
             Err(problem) => refuse!("{problem} (--set)"),
@@ -204,10 +205,6 @@ pub(crate) async fn read_set(
     Ok(set)
 }
 
-fn as_column(slot: &Slot) -> convert::Column {
-    convert::Column { rules: slot.settings.rules.clone(), ..convert::Column::new(&slot.name, 0, slot.kind()) }
-}
-
 async fn read_value(
     tx: &mut Tx,
     slot: &Slot,
@@ -215,7 +212,7 @@ async fn read_value(
     conventions: &Conventions,
     set: &BTreeMap<String, String>,
 ) -> Result<Result<String, Problem>> {
-    let value = match convert_one(&as_column(slot), conventions, text) {
+    let value = match convert_one(&slot.lone_column(), conventions, text) {
         Ok(Some(value)) => value,
         Ok(None) => return Ok(Err(Problem::of_column(&slot.name, "blank"))),
         Err(problem) => return Ok(Err(problem)),

@@ -119,11 +119,7 @@ impl<'a> Cutter<'a> {
         let rank = self.sweeps.as_mut().and_then(|sweeps| sweeps.rank(&unit.cells, &unit.stored_line()?, spared));
         let start = self.batch.bytes.len();
         self.batch.bytes = prepared::encode(unit, std::mem::take(&mut self.batch.bytes), &mut self.scratch)?;
-        self.batch.units.push(Encoded {
-            bytes: start..self.batch.bytes.len(),
-            rows: unit.rows() + unit.riders(),
-            rank,
-        });
+        self.batch.units.push(Encoded { bytes: start..self.batch.bytes.len(), rows: unit.all_rows(), rank });
         if self.batch.bytes.len() >= BATCH_BYTES {
             self.send();
         }

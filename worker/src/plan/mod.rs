@@ -45,7 +45,7 @@ use self::cut::{Cut, Cutter};
 use self::findings::Findings;
 pub use self::kin::goes_in_order;
 pub use self::publish::advance_sequences;
-use self::survey::{Survey, Surveyed};
+use self::survey::Survey;
 use crate::lease::Lease;
 use crate::run::begin;
 
@@ -105,7 +105,7 @@ pub struct Prepared {
     pub cut: Cut,
     pub findings: Findings,
     pub table_was_empty: bool,
-    /// Some outcomes rest on stored rows that the plan has read.
+    /// Even without a survey, stored rows are read ahead of the writes: to settle rows, or to hash only new ones.
     pub has_read_rows: bool,
     rows: u64,
     read_as: ReadAs,
@@ -165,9 +165,9 @@ fn prepare_blocking(planner: &Planner, reader: &Reader, source: Source, today: c
     let (mut findings, table_was_empty) = (read.findings, survey.table_is_empty());
     let mut cutter = Cutter::new(&planner.recipe, survey.table_size.pages, planner.app.store.stage(planner.import.id)?);
     let mut settler = settle::Settler::new(planner);
-    let (rows, surveyed) = (read.rows, survey.finish()?);
-    let has_read_rows = !table_was_empty && (settler.is_some() || matches!(surveyed, Surveyed::Rows(_)));
-    merge::merge(planner, read.sorted, rows, surveyed, &mut findings, |unit, findings| match &mut settler {
+    let has_read_rows = !table_was_empty && (settler.is_some() || planner.recipe.target.has_secrets());
+    let rows = read.rows;
+    merge::merge(planner, read.sorted, rows, survey.finish()?, &mut findings, |unit, findings| match &mut settler {
         Some(settler) => settler.push(unit, findings),
         None => cutter.push(unit, findings),
     })?;

@@ -158,8 +158,10 @@ struct RowConverter<'a> {
     converter: Converter,
     /// Among the given fields, those of `skip_zero`.
     amounts: Vec<usize>,
-    /// How many the file has.
-    columns: usize,
+    /// A row with more cells may have had its key pushed out of its column, unless that is the first.
+    most_cells: usize,
+    /// The target has secrets, and the file no column for them.
+    lacks_secrets: bool,
     /// In a target with secrets.
     width: Option<Width>,
 }
@@ -188,13 +190,17 @@ impl<'a> RowConverter<'a> {
         let amounts =
             (recipe.main.given..fields.len()).filter(|&n| skip_zero.contains(&fields[n].column.name)).collect();
         let width = recipe.target.has_secrets().then(|| Width::of(source));
+        let has_key_first = fields.iter().any(|field| field.is_key && field.source == recipe::Source::File(0));
+        let most_cells = if has_key_first { usize::MAX } else { source.headers().len() };
+        let lacks_secrets = recipe.target.has_secrets() && fields.iter().all(|field| field.hash.is_none());
         Ok(RowConverter {
             recipe,
             repertoire: &planner.app.db.repertoire,
             fields,
             converter,
             amounts,
-            columns: source.headers().len(),
+            most_cells,
+            lacks_secrets,
             width,
         })
     }
@@ -203,7 +209,7 @@ impl<'a> RowConverter<'a> {
         let (start, is_document) = (batch.text.len(), self.recipe.lines.is_some());
         let fault = self.converter.row_problem(record).or_else(|| self.width?.row_in_a_cell(record));
         let mut problems = Vec::from_iter(fault);
-        if record.had_a_secret && !self.fields.iter().any(|field| field.hash.is_some()) && self.width.is_some() {
+        if record.had_a_secret && self.lacks_secrets {
             problems.push(Problem::of_row(format!("the row's secret was {WITHHELD}")).with_detail("keep its column"));
         }
         let is_broken = !problems.is_empty();
@@ -262,8 +268,7 @@ impl<'a> RowConverter<'a> {
             problems.extend((!is_broken).then_some(problem));
         }
         let role = match self.is_zero(&batch.text[start..]) {
-            // A cell too many may have pushed the key out of its column.
-            _ if lacks_key && is_broken && record.len() > self.columns && !self.has_key_first() => Role::Row,
+            _ if lacks_key && is_broken && record.len() > self.most_cells => Role::Row,
             is_zero if lacks_key && (is_zero || self.recipe.target.skip_rows_without_key) => Role::Skipped,
             true => {
                 let is_header = |name: &String| self.recipe.main.given().iter().any(|field| field.name == *name);
@@ -275,10 +280,6 @@ impl<'a> RowConverter<'a> {
         let is_veiled = self.width.is_some_and(|width| width.is_ragged(record));
         let place = Place { row: record.row, line: record.line, is_veiled };
         batch.rows.push(BatchRow { place, cells: start..batch.text.len(), problems, role });
-    }
-
-    fn has_key_first(&self) -> bool {
-        self.fields.iter().any(|field| field.is_key && field.source == recipe::Source::File(0))
     }
 
     fn is_zero(&self, cells: &str) -> bool {

@@ -28,8 +28,9 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn count(&mut self, unit: &Unit, outcome: Outcome) {
-        self.figures.rows.add(outcome, unit.rows());
-        self.figures.rows.skipped += unit.riders();
+        let rows = unit.rows();
+        self.figures.rows.add(outcome, rows);
+        self.figures.rows.skipped += unit.all_rows() - rows;
         self.figures.documents.add(outcome, u64::from(!unit.lines.is_empty()));
     }
 
